@@ -129,7 +129,7 @@ def _path(
         raise records.error(
             line, f"{name} visits {_text(error.args[0])!r}, which no S line defines"
         ) from error
-    if len(missing := np.flatnonzero(graph.edge_indices(walk) < 0)):
+    if len(missing := np.flatnonzero(~graph.joins(walk))):
         a, b = map(_text, steps[missing[0] : missing[0] + 2])
         raise records.error(line, f"{name} goes from {a} to {b}, which no L line joins")
     if line == records.unended and _stops_short(records, fields, graph.length(walk)):

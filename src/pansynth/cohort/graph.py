@@ -28,15 +28,20 @@ class Graph:
         return self.nodes.lengths
 
     @cached_property
+    def _step_keys(self) -> np.ndarray:
+        """Each edge in both its forms, in rising order."""
+        return np.unique(_keys(*np.concatenate([self.edges, self.edges[:, ::-1] ^ 1]).T))
+
+    @cached_property
     def successors(self) -> Ragged:
         """For each handle, the handles that may follow it, in rising order."""
-        both = np.concatenate([self.edges, self.edges[:, ::-1] ^ 1])
-        pairs = _pairs(np.unique(_keys(both[:, 0], both[:, 1])))
+        pairs = _pairs(self._step_keys)
         return Ragged.grouped(pairs[:, 0], pairs[:, 1], 2 * len(self.nodes))
 
-    def edge_indices(self, walk: np.ndarray) -> np.ndarray:
-        """Each step's index in `successors.values`, or -1 where the graph has no such edge."""
-        return step_indices(self.successors.values, self.successors.offsets, walk)
+    def joins(self, walk: np.ndarray) -> np.ndarray:
+        """For each step, whether an edge allows it."""
+        keys = _keys(walk[:-1], walk[1:])
+        return np.append(self._step_keys, -1)[np.searchsorted(self._step_keys, keys)] == keys
 
     def length(self, walk: np.ndarray) -> int:
         return int(self.node_lengths[walk >> 1].sum())
@@ -72,18 +77,6 @@ def _keys(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def _pairs(keys: np.ndarray) -> np.ndarray:
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1).astype(np.int32)
-
-
-@njit(cache=True, nogil=True)
-def step_indices(successors: np.ndarray, offsets: np.ndarray, walk: np.ndarray) -> np.ndarray:
-    """Where each step of a walk stands in an adjacency list, or -1."""
-    out = np.empty(max(len(walk) - 1, 0), np.int64)
-    for step in range(len(out)):
-        out[step] = -1
-        for edge in range(offsets[walk[step]], offsets[walk[step] + 1]):
-            if successors[edge] == walk[step + 1]:
-                out[step] = edge
-    return out
 
 
 @njit(cache=True, nogil=True)

@@ -45,7 +45,7 @@ class Subgraph:
     def exact_walk(self, walk: np.ndarray) -> np.ndarray | None:
         """A source walk in this graph's handles, unless it leaves this graph."""
         merged = self._merged(walk)
-        inside = self._strand[walk >> 1].all() and (self.graph.edge_indices(merged) >= 0).all()
+        inside = self._strand[walk >> 1].all() and self.graph.joins(merged).all()
         return merged if inside else None
 
     def cuts(self, walk: np.ndarray) -> np.ndarray:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, dijkstra
 
-from pansynth.cohort.graph import reverse_walk, step_indices
+from pansynth.cohort.graph import reverse_walk
 from pansynth.cohort.pangenome import Pangenome
 from pansynth.cohort.ragged import Ragged
 
@@ -36,7 +37,7 @@ class Routes:
 
     def edges_of(self, walk: np.ndarray) -> np.ndarray:
         """The edges from start to end along a walk; -1 where there is none."""
-        return step_indices(self.targets, self.offsets, np.r_[self.start, walk, self.end].astype(np.int32))
+        return _step_indices(self.targets, self.offsets, np.r_[self.start, walk, self.end].astype(np.int32))
 
     def complete(self, walk: np.ndarray) -> np.ndarray | None:
         """The walk or its reverse, led to a start and an end by the usual edges where it stops short."""
@@ -83,7 +84,7 @@ def fit_routes(pangenome: Pangenome, walks: Ragged) -> Routes:
 
     counts = np.zeros(len(targets), np.int64)
     for walk in walks:
-        np.add.at(counts, step_indices(targets, edges.offsets, np.r_[start, walk, end].astype(np.int32)), 1)
+        np.add.at(counts, _step_indices(targets, edges.offsets, np.r_[start, walk, end].astype(np.int32)), 1)
     # Among edges that nobody takes the first wins, which in a graph of alleles is the reference.
     weights = counts + 0.01 * (1 + (np.arange(len(targets)) == edges.offsets[sources]))
     following = _usual_tree(sources, targets, weights, end, states)
@@ -113,3 +114,15 @@ def _usual_tree(
         csr_array((costs, ends), (states, states)), indices=root, return_predecessors=True
     )
     return np.maximum(following, -1)
+
+
+@njit(cache=True, nogil=True)
+def _step_indices(successors: np.ndarray, offsets: np.ndarray, walk: np.ndarray) -> np.ndarray:
+    """Where each step of a walk stands in an adjacency list, or -1."""
+    out = np.empty(max(len(walk) - 1, 0), np.int64)
+    for step in range(len(out)):
+        out[step] = -1
+        for edge in range(offsets[walk[step]], offsets[walk[step] + 1]):
+            if successors[edge] == walk[step + 1]:
+                out[step] = edge
+    return out

@@ -77,7 +77,7 @@ def checked_thread(threader: Threader, graph: Graph, bases: np.ndarray) -> Threa
         return None
     assert found.reverse == threader.is_reverse(bases)
     assert found.walk.dtype == np.int32 and len(found.walk)
-    assert (graph.edge_indices(found.walk) >= 0).all()
+    assert graph.joins(found.walk).all()
     assert 0 <= found.start < found.end <= len(bases)
     assert found.cuts.dtype == np.int64 and (np.diff(found.cuts) > 0).all()
     assert (found.cuts[0], found.cuts[-1]) == (found.start, found.end)
