@@ -1,4 +1,5 @@
 import os
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,15 @@ def idash():
 @pytest.fixture(scope="session")
 def pfam():
     return _folder("PANSYNTH_PFAM")
+
+
+@pytest.fixture(scope="session")
+def stored(tmp_path_factory):
+    """Small files that version 1 wrote."""
+    folder = tmp_path_factory.mktemp("stored")
+    with tarfile.open(Path(__file__).with_name("stored") / "version1.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
 
 
 @pytest.fixture(scope="session")

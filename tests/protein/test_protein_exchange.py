@@ -14,7 +14,8 @@ from cohorts import pansynth
 
 from pansynth.protein.encrypted import server
 from pansynth.protein.encrypted.circuit import write_circuit
-from pansynth.protein.encrypted.designs import STRIDE
+from pansynth.protein.encrypted.ckks import Cipher, Ring, SecretKey
+from pansynth.protein.encrypted.designs import FAST, STRIDE
 from pansynth.protein.scores import read_scores
 from pansynth.protein.sequences import format_fragments
 
@@ -63,6 +64,26 @@ def test_rows_keep_their_order_across_batches_and_raw_decryptions_stay_hidden(fi
     counts = (families[1].tokens[:ROWS] == 1).sum(axis=1)
     np.testing.assert_allclose(one, np.tile(counts[:, None], 25), atol=0.1)
     assert np.allclose(one, one.round(2)) and 0.01 < np.std(one - two) < 0.02
+
+
+def test_evaluation_keys_and_queries_are_laid_out_as_in_version_1(files, families):
+    with zipfile.ZipFile(files / "secret") as archive:
+        name, secret = json.loads(archive.read("header.json"))["key"], archive.read("secret")
+    header = {"format_version": 1, "circuit": "fast", "key": name}
+    with zipfile.ZipFile(files / "public") as archive:
+        assert json.loads(archive.read("header.json")) == header | {"kind": "an evaluation key"}
+        sizes = {member.filename: member.file_size for member in archive.infolist()[1:]}
+    assert sizes == {"relinearize": 47_711_741} | {f"rotate{step}": 47_842_805 for step in (0, 1, 8)}
+    with zipfile.ZipFile(files / "query") as archive:
+        assert json.loads(archive.read("header.json")) == header | {
+            "kind": "an encrypted query",
+            "rows": ROWS,
+        }
+        assert archive.namelist() == ["header.json", "0", "1"]
+        pairs = np.frombuffer(archive.read("0"), "<u4").reshape(12, 2, 13, 2**14)
+    slots = SecretKey(Ring(FAST), secret).decrypt(Cipher(pairs[1], 2.0**24)).reshape(64, 128)
+    tokens = np.pad(families[1].tokens[:128].T, ((0, 14), (0, 0)))
+    np.testing.assert_allclose(slots, (tokens == 3) + np.tile([1j, -1j], 64) * (tokens == 4), atol=0.01)
 
 
 def test_the_secret_key_is_private_and_in_no_other_file(files):
