@@ -6,6 +6,7 @@ python experiments/bench_training.py [--models small gpt2_90m] [--only WORD]
 import argparse
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -45,12 +46,13 @@ class Size:
     length: int
     peer_windows: int  # in one pass: Opacus holds a gradient for each
     steps: int  # the first is not counted
+    rounds: int  # over all rows in turn, so that a slow minute falls on each alike
 
     def speed(self, ends: list[float]) -> float:
         return self.windows * self.length / median(np.diff(ends))
 
 
-SIZES = {"small": Size(16, 256, 16, 12), "gpt2_90m": Size(4, 1024, 2, 2)}
+SIZES = {"small": Size(16, 256, 16, 6, 7), "gpt2_90m": Size(4, 1024, 2, 3, 1)}
 
 
 @dataclass
@@ -181,24 +183,26 @@ def work(bench: Bench) -> dict[str, Callable[[], float]]:
     }
 
 
+def measured(bench: Bench, only: str) -> dict[str, str]:
+    rows = {name: measure for name, measure in work(bench).items() if only in name}
+    rounds = [[measure() for measure in rows.values()] for _ in range(bench.size.rounds)]
+    bases = bench.study.tokenizer.extent.bases_per_token
+    return {
+        name: f"{speed:,.0f}" + f" ({speed * bases:,.0f} bases)" * name.endswith(("sampling", "generate"))
+        for name, speed in zip(rows, np.median(rounds, axis=0), strict=True)
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--models", nargs="+", default=list(SIZES), choices=list(SIZES))
     parser.add_argument("--only", default="", help="the rows whose name holds this word")
     args = parser.parse_args()
-    rows: dict[str, list[str]] = {}
+    warnings.simplefilter("ignore")  # the peers' advice on production use
     with tempfile.TemporaryDirectory() as folder:
-        for model in args.models:
-            for name, measure in work(Bench(model, Path(folder))).items():
-                if args.only in name:
-                    try:
-                        cell = f"{measure():,.0f}"
-                    except (RuntimeError, NotImplementedError) as error:
-                        if name.startswith("pansynth"):
-                            raise
-                        cell = f"fails: {str(error).splitlines()[0][:60]}"
-                    rows.setdefault(name, []).append(cell)
-    print(table(["Tokens a second", *args.models], ([n, *c] for n, c in rows.items())))
+        columns = [measured(Bench(model, Path(folder)), args.only) for model in args.models]
+    rows = ([name, *(column[name] for column in columns)] for name in columns[0])
+    print(table(["Tokens a second", *args.models], rows))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from privacy.probes import FreeLedger, Gradients, Scripted
 from scipy import stats
 
 from pansynth.cohort.ragged import Ragged
-from pansynth.privacy import entropy
+from pansynth.privacy import callback, entropy
 from pansynth.privacy.accounting import Mechanism
 from pansynth.privacy.callback import DifferentialPrivacy, clipped_sum
 from pansynth.privacy.ledger import Ledger
@@ -161,3 +161,12 @@ def test_each_person_is_sampled_independently_and_by_one_process():
     sizes = np.array([len(step) for step in steps])
     assert sizes.mean() == pytest.approx(60, abs=1.5) and sizes.var() == pytest.approx(48, rel=0.3)
     assert np.bincount(np.concatenate(steps), minlength=300).min() > 60
+
+
+def test_the_clip_norm_holds_for_millions_of_entries(monkeypatch):
+    """A few large entries, then many that 32 bits would lose beside them."""
+    gradient = torch.ones(1, 2**24)
+    gradient[0, :64] = 3e3
+    monkeypatch.setattr(callback, "_gradients", lambda *_: [[gradient]])
+    total = clipped_sum(small_model("pnt")[0], [torch.nn.Parameter(gradient)], None, 1)
+    assert total.double().norm().item() == pytest.approx(1, abs=2e-4)

@@ -1,6 +1,6 @@
 """The Lightning callback that makes a training step differentially private."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -16,54 +16,61 @@ from pansynth.privacy.ledger import Ledger, epsilon_key
 from pansynth.training.data import Step
 from pansynth.training.module import HaplotypeModel
 
+# A CPU sums a norm's squares in order and in 32 bits. Over millions of entries that can read a per cent too
+# low, and the clipped gradient would pass its bound; so Opacus gets each gradient in pieces.
+_CPU_PIECE = 2**16
 
-def _parts(flat: Tensor, parameters: list[nn.Parameter]) -> list[Tensor]:
-    pieces = flat.split([parameter.numel() for parameter in parameters])
-    return [piece.view_as(parameter) for piece, parameter in zip(pieces, parameters, strict=True)]
+
+def _parts(flat: Tensor, parameters: list[nn.Parameter]) -> tuple[Tensor, ...]:
+    return flat.split([parameter.numel() for parameter in parameters])
+
+
+def _pieces(tensors: Iterable[Tensor]) -> list[Tensor]:
+    """Cut along the last axis."""
+    return [
+        piece for whole in tensors for piece in (whole.split(_CPU_PIECE, -1) if whole.is_cpu else [whole])
+    ]
+
+
+def _gradients(model: GPT2LMHeadModel, parameters: list[nn.Parameter], step: Step) -> Iterator[list[Tensor]]:
+    """[units, entries] for each parameter, a group of units at a time."""
+    for first, *rest in step.groups():
+        gradients = unit_gradients(model, parameters, first.to(model.device))
+        for more in rest:
+            torch._foreach_add_(gradients, unit_gradients(model, parameters, more.to(model.device)))
+        yield [gradient.flatten(1) for gradient in gradients]
 
 
 def unit_norms(model: GPT2LMHeadModel, parameters: list[nn.Parameter], step: Step) -> Tensor:
     """For public units only."""
     return torch.cat(
         [
-            torch.stack([gradient.flatten(1).norm(dim=1) for gradient in gradients]).norm(dim=0)
+            torch.stack([gradient.norm(dim=1) for gradient in gradients]).norm(dim=0)
             for gradients in _gradients(model, parameters, step)
         ]
     )
-
-
-def _gradients(model: GPT2LMHeadModel, parameters: list[nn.Parameter], step: Step) -> Iterator[list[Tensor]]:
-    """[units, ...] for each parameter, a group of units at a time."""
-    for first, *rest in step.groups():
-        gradients = [
-            gradient.float() for gradient in unit_gradients(model, parameters, first.to(model.device))
-        ]
-        for more in rest:
-            torch._foreach_add_(gradients, unit_gradients(model, parameters, more.to(model.device)))
-        yield gradients
 
 
 def clipped_sum(
     model: GPT2LMHeadModel, parameters: list[nn.Parameter], step: Step, clip_norm: float
 ) -> Tensor:
     """The flat sum over the step's units of their gradients, each scaled to a norm of at most `clip_norm`."""
+    total = parameters[0].new_zeros(sum(parameter.numel() for parameter in parameters))
+    holders: list[Any] = [nn.Parameter(piece) for piece in _pieces(_parts(total, parameters))]
     # Opacus clips and sums. Its own noise would come from torch's generator, which is not secret enough.
     clipper = DPOptimizer(
-        torch.optim.SGD(parameters), noise_multiplier=0, max_grad_norm=clip_norm, expected_batch_size=1
+        torch.optim.SGD(holders), noise_multiplier=0, max_grad_norm=clip_norm, expected_batch_size=1
     )
-    holders: list[Any] = parameters
-    total = parameters[0].new_zeros(sum(parameter.numel() for parameter in parameters))
-    for parameter, part in zip(holders, _parts(total, parameters), strict=True):
-        parameter.summed_grad = part
+    for holder in holders:
+        holder.summed_grad = holder.detach()
     for gradients in _gradients(model, parameters, step):
-        sound = torch.stack([gradient.flatten(1).sum(1) for gradient in gradients]).sum(0).isfinite()
-        broken = not sound.all()
-        for parameter, gradient in zip(holders, gradients, strict=True):
-            parameter.grad_sample = gradient[sound] if broken else gradient
+        sound = torch.stack([gradient.sum(1) for gradient in gradients]).sum(0).isfinite()
+        if not sound.all():
+            gradients = [gradient[sound] for gradient in gradients]
+        for holder, piece in zip(holders, _pieces(gradients), strict=True):
+            holder.grad_sample = piece
         with torch.autocast(model.device.type, enabled=False):
             clipper.clip_and_accumulate()
-    for parameter in holders:
-        parameter.grad_sample = parameter.summed_grad = None
     return total
 
 
@@ -84,4 +91,4 @@ class DifferentialPrivacy(Callback):
             entropy.add_gaussian(total, self.ledger.plan.noise_multiplier * self.clip_norm)
         total = trainer.strategy.reduce(total, reduce_op="sum").div_(self.expected_batch)
         for parameter, gradient in zip(module.trained, _parts(total, module.trained), strict=True):
-            parameter.grad = gradient
+            parameter.grad = gradient.view_as(parameter)

@@ -29,8 +29,11 @@ class PerUnitLayers(Layers):
 
     def norm(self, layer: nn.Module, x: Tensor) -> Tensor:
         assert isinstance(layer, nn.LayerNorm)
+        weight, bias = self.weight(layer.weight), self.weight(layer.bias)
+        if len(weight) == len(bias) == 1:
+            return F.layer_norm(x, layer.normalized_shape, weight[0], bias[0], layer.eps)
         plain = F.layer_norm(x, layer.normalized_shape, eps=layer.eps)
-        return torch.addcmul(self.weight(layer.bias)[:, None], plain, self.weight(layer.weight)[:, None])
+        return torch.addcmul(bias[:, None], plain, weight[:, None])
 
     def linear(
         self, x: Tensor, weight: Tensor, bias: Tensor | None = None, transposed: bool = False
@@ -75,10 +78,11 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, transposed: bool) -> Tensor:
         matrix = weight[0] if transposed else weight[0].T  # [out, in]
-        out = F.linear(x, matrix, None if bias is None else bias[0])
-        ctx.save_for_backward(x.to(out.dtype), matrix.to(out.dtype))  # bf16 under autocast
+        if torch.is_autocast_enabled(x.device.type):  # rounded once, for both passes
+            x, matrix = x.bfloat16(), matrix.bfloat16()
+        ctx.save_for_backward(x, matrix)
         ctx.transposed = transposed
-        return out
+        return F.linear(x, matrix, None if bias is None else bias[0])
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]

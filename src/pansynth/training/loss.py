@@ -24,7 +24,8 @@ def losses_and_predictions(model: GPT2LMHeadModel, batch: Batch) -> tuple[Tensor
     """With a grammar, a token is predicted if the likeliest option of each choice leads to it; else -1 stands."""
     logits, choices = _logits(model, batch, Layers()), batch.choices
     if choices is None:
-        return _losses(logits, batch), logits.argmax(-1).view_as(batch.targets)
+        predictions = logits.argmax(-1).view_as(batch.targets)  # before the loss overwrites the logits
+        return _losses(logits, batch), predictions
     wanted = batch.targets.flatten()
     missed = (_chosen(logits, choices, wanted) < _largest(logits, choices)).float()
     wrong = torch.zeros_like(wanted, dtype=missed.dtype).index_add(0, choices.rows, missed) > 0
@@ -62,7 +63,7 @@ def _chosen(logits: Tensor, choices: Choices, wanted: Tensor) -> Tensor:
 
 
 class _CrossEntropy(torch.autograd.Function):
-    """Makes one array of the logits' size and type, where torch's own makes five.
+    """Overwrites the logits with their gradient, where torch's own makes five arrays of that size.
 
     The wrong tokens' probabilities are summed apart, so bf16 keeps its precision for a token that is nearly certain.
     """
@@ -71,7 +72,7 @@ class _CrossEntropy(torch.autograd.Function):
     def forward(ctx: Any, logits: Tensor, wanted: Tensor) -> Tensor:
         ctx.real = wanted != PADDING
         index = torch.arange(len(wanted), device=wanted.device), wanted.clamp(min=0)
-        ctx.slopes = shares = logits.softmax(-1, dtype=logits.dtype)
+        ctx.slopes = shares = torch.softmax(logits, -1, out=logits.detach())
         right = shares[index].float().clamp(min=1e-37)
         shares[index] = 0
         shares[index] = -(wrong := shares.sum(1, dtype=shares.dtype))

@@ -1,7 +1,9 @@
 """A Lightning Trainer from the trainer settings."""
 
+import ctypes
 import logging
 import os
+import platform
 import warnings
 from typing import Any
 
@@ -47,6 +49,14 @@ def cluster() -> ClusterEnvironment:
     return LightningEnvironment()
 
 
+def keep_freed_memory() -> None:
+    """glibc hands a step's tensors back to the system, and the next step then pays to fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**30)
+
+
 def build_trainer(
     settings: TrainerSettings, logger: Logger | None, callbacks: list[Callback], **options: Any
 ) -> Trainer:
@@ -55,6 +65,7 @@ def build_trainer(
         logging.getLogger(name).setLevel(logging.WARNING)
     for message in ("does not have many workers", "exists and is not empty", "LeafSpec", "logging interval"):
         warnings.filterwarnings("ignore", message=f".*{message}")
+    keep_freed_memory()
     environment = cluster()
     outside = environment.creates_processes_externally
     processes = settings.processes
