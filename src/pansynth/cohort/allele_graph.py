@@ -79,7 +79,7 @@ class AllelePlacer:
         )
 
     def _lifted_cuts(self, calls: Calls, row: int) -> np.ndarray:
-        positions, lengths = np.array([(at, len(bases)) for at, bases in calls.pieces(row)]).T
+        positions, lengths = calls.pieces(row).T
         shifts = (np.cumsum(lengths) - lengths - positions)[::2]  # of each stretch of reference
         first = np.searchsorted(self._cuts, positions[::2])
         counts = np.searchsorted(self._cuts, (positions + lengths)[::2], "right") - first

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from pansynth.cohort.dna import COMPLEMENT
-from pansynth.cohort.ragged import Ragged
+from pansynth.cohort.ragged import Ragged, distinct
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Graph:
     @cached_property
     def _step_keys(self) -> np.ndarray:
         """Each edge in both its forms, in rising order."""
-        return np.unique(_keys(*np.concatenate([self.edges, self.edges[:, ::-1] ^ 1]).T))
+        return distinct(_keys(*np.concatenate([self.edges, self.edges[:, ::-1] ^ 1]).T))
 
     @cached_property
     def successors(self) -> Ragged:
@@ -58,7 +58,7 @@ def reverse_walk(walk: np.ndarray) -> np.ndarray:
 
 def unique_edges(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Sorted [edges, 2]; an edge and its reverse form are one edge."""
-    return _pairs(np.unique(np.minimum(_keys(sources, targets), _keys(targets ^ 1, sources ^ 1))))
+    return _pairs(distinct(np.minimum(_keys(sources, targets), _keys(targets ^ 1, sources ^ 1))))
 
 
 def edges_taken(walks: Ragged) -> np.ndarray:
@@ -67,7 +67,7 @@ def edges_taken(walks: Ragged) -> np.ndarray:
     for row, walk in enumerate(walks, 1):
         batch.append(_keys(walk[:-1], walk[1:]))
         if row % 16 == 0 or row == len(walks):  # memory follows the edges, not the steps
-            keys, batch = np.unique(np.concatenate([keys, *batch])), []
+            keys, batch = distinct(np.concatenate([keys, *batch])), []
     return unique_edges(*_pairs(keys).T)
 
 

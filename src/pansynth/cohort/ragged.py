@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
+from pansynth.kernels import kernel
+
 
 @dataclass(frozen=True)
 class Ragged:
@@ -25,9 +27,10 @@ class Ragged:
     @staticmethod
     def grouped(rows: np.ndarray, values: np.ndarray, count: int) -> "Ragged":
         """Put each value in its row, keeping their order."""
-        return Ragged.with_lengths(
-            values[np.argsort(rows, kind="stable")], np.bincount(rows, minlength=count)
-        )
+        grouped = Ragged.with_lengths(values, np.bincount(rows, minlength=count))
+        order = np.empty(len(rows), np.int64)
+        _counting_order(rows, grouped.offsets.copy(), order)
+        return Ragged(values[order], grouped.offsets)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -56,3 +59,16 @@ class Ragged:
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The concatenation of arange(start, start + length) for each pair."""
     return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+
+
+def distinct(values: np.ndarray) -> np.ndarray:
+    """`np.unique` of values that are not negative. It hashes them, which is many times slower than a sort."""
+    values = np.sort(values)
+    return values[np.diff(values, prepend=-1) != 0]
+
+
+@kernel
+def _counting_order(rows: np.ndarray, places: np.ndarray, order: np.ndarray) -> None:
+    for index in range(len(rows)):
+        order[places[rows[index]]] = index
+        places[rows[index]] += 1

@@ -15,7 +15,7 @@ import numpy as np
 
 from pansynth.cohort import dna
 from pansynth.cohort.fasta import MAX_LOCUS, Assemblies
-from pansynth.cohort.ragged import Ragged
+from pansynth.cohort.ragged import Ragged, distinct
 from pansynth.cohort.variants import Calls, Locus, Variant
 from pansynth.errors import UserError
 from pansynth.files import reading
@@ -79,7 +79,7 @@ def read_vcf(path: Path, locus: Locus, cut: bool) -> VcfCohort:
             elif len(sample):
                 carriers.setdefault(variant, []).append((sample * _MAX_PLOIDY + phase).astype(np.int32))
     carried = sorted(carriers, key=lambda variant: variant.position)  # ties keep the file's order
-    slots = Ragged.of(np.unique(np.concatenate(carriers[variant])) for variant in carried)
+    slots = Ragged.of(distinct(np.concatenate(carriers[variant])) for variant in carried)
     first_row = np.cumsum(ploidy) - ploidy
     rows = first_row[slots.values // _MAX_PLOIDY] + slots.values % _MAX_PLOIDY
     return VcfCohort(

@@ -13,7 +13,8 @@ import numpy as np
 
 from pansynth.cohort.dna import CODE
 from pansynth.cohort.ragged import Ragged, ranges
-from pansynth.evaluation.kernels import kernel
+from pansynth.kernels import kernel
+from pansynth.parallel import thread_map
 
 K = 15
 SPACING = 32  # mean bases between anchors
@@ -48,13 +49,12 @@ class Index:
 
     @staticmethod
     def of(sequences: Iterable[np.ndarray]) -> "Index":
-        """Sequences are read one at a time, and one that repeats an earlier one is left out."""
+        """Sequences are read a few at a time, and one that repeats an earlier one is left out."""
         first_entry: dict[int, int] = {}  # by a chunk's hash
         seen: set[int] = set()
         firsts, ends_of, keys, bases_of, lengths_of = [], [], [], [], []
         entries = 0
-        for bases in sequences:
-            ends, kmers, hashes = cut(bases)
+        for bases, (ends, kmers, hashes) in thread_map(lambda bases: (bases, cut(bases)), sequences):
             if (signature := hash(hashes.tobytes())) in seen:
                 continue
             seen.add(signature)

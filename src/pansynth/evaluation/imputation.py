@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pansynth.evaluation.kernels import reordering_kernel
 from pansynth.evaluation.result import Scores, spread_out
+from pansynth.kernels import reordering_kernel
 
 TYPED_EVERY = 5  # one common SNP in five is seen, as on a genotyping array
 LARGEST_PANEL = 1000  # haplotypes

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pansynth.evaluation.kernels import kernel, subroutine
 from pansynth.evaluation.result import Scores, plotted
+from pansynth.kernels import kernel, subroutine
 
 FARTHEST = 100_000  # bases between the SNPs of a pair
 EDGES = np.array(

@@ -8,7 +8,7 @@ anchors whose links are compared base by base, until no other can do better.
 import numpy as np
 
 from pansynth.evaluation.anchors import ENTRY_BITS, ENTRY_MASK, K, Query, Targets
-from pansynth.evaluation.kernels import kernel, subroutine
+from pansynth.kernels import kernel, subroutine
 
 MATCH = 2
 MISMATCH = 6  # the match lost and the penalty; no difference costs less

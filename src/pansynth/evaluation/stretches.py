@@ -3,8 +3,8 @@
 import numpy as np
 
 from pansynth.cohort.ragged import Ragged
-from pansynth.evaluation.kernels import kernel
 from pansynth.evaluation.snps import position, stacked
+from pansynth.kernels import kernel
 
 
 def longest_stretches(members: Ragged, queries: Ragged) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 
 from pansynth.cohort.ragged import Ragged
+from pansynth.kernels import subroutine
 
 BOS, EOS, SPECIALS = 0, 1, 2
 SILENT = -1
@@ -51,7 +52,7 @@ class Grammar:
         return _choices(self.offsets, self.tokens, self.targets, states, wanted)
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _option(offsets: np.ndarray, tokens: np.ndarray, state: int, wanted: int) -> int:
     """The option that emits the token, or else the silent one, or -1."""
     found = -1

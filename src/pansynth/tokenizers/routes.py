@@ -41,6 +41,8 @@ class Routes:
 
     def complete(self, walk: np.ndarray) -> np.ndarray | None:
         """The walk or its reverse, led to a start and an end by the usual edges where it stops short."""
+        if self.edges_of(walk).min() >= 0:
+            return walk.astype(np.int32)
         strands = [
             (w, edges) for w in (walk, reverse_walk(walk)) if ((edges := self.edges_of(w))[1:-1] >= 0).all()
         ]

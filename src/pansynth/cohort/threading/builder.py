@@ -9,11 +9,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from pansynth.cohort.graph import Graph, unique_edges
-from pansynth.cohort.ragged import Ragged, ranges
+from pansynth.cohort.ragged import Ragged, distinct, ranges
 from pansynth.cohort.threading.chain import align, loop_toll
 from pansynth.cohort.threading.pieces import Piece
 from pansynth.cohort.threading.repeats import later_copies
-from pansynth.cohort.threading.seeds import SeedIndex, distinct, sketch
+from pansynth.cohort.threading.seeds import SeedIndex, sketch
 from pansynth.cohort.threading.target import Target, plain
 from pansynth.cohort.threading.variants import colinear_blocks, substitutions
 from pansynth.cohort.threading.wavefront import AT, HANDLE, LENGTH, OFFSET

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from pansynth.cohort.dna import CODE
+from pansynth.cohort.ragged import distinct
 
 K = 19
 SAMPLING = 8  # one k-mer in this many is kept, chosen by its hash
@@ -20,12 +21,6 @@ def sketch(bases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     found = np.empty((2, len(bases)), np.int64)
     count = _sketch(bases, CODE, found)
     return found[0, :count], found[1, :count]
-
-
-def distinct(values: np.ndarray) -> np.ndarray:
-    """`np.unique` of values that are not negative. It hashes them, which is many times slower than a sort."""
-    values = np.sort(values)
-    return values[np.diff(values, prepend=-1) != 0]
 
 
 @dataclass(frozen=True)

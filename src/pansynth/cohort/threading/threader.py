@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pansynth.cohort.graph import Graph
-from pansynth.cohort.ragged import Ragged
+from pansynth.cohort.ragged import Ragged, distinct
 from pansynth.cohort.threading.chain import Chain, align
 from pansynth.cohort.threading.distance import edit_distance
 from pansynth.cohort.threading.pieces import Piece
-from pansynth.cohort.threading.seeds import distinct
 from pansynth.cohort.threading.target import Target, plain
 from pansynth.cohort.threading.wavefront import AT, HANDLE, LENGTH
 

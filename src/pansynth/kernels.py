@@ -1,6 +1,6 @@
-"""How the scores' inner loops are compiled.
+"""How inner loops that allocate nothing are compiled.
 
-They allocate nothing, so numba's reference counting, which threads would contend for, is switched off.
+numba's reference counting is switched off: it costs more than a short call, and threads contend for it.
 """
 
 from typing import Any
@@ -11,4 +11,4 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 
 kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
 reordering_kernel = numba.njit(cache=True, nogil=True, fastmath=True, **_OPTIONS)  # vectorizes its sums
-subroutine = numba.njit(**{**_OPTIONS, "no_cpython_wrapper": True})  # only a kernel can call one
+subroutine = numba.njit(**{**_OPTIONS, "no_cpython_wrapper": True})  # only compiled code can call one
