@@ -1,11 +1,9 @@
 """Accuracy, microAUC and agreement, with 95% bounds. A row that is not scored counts as wrong."""
 
 import numpy as np
-from scipy.special import softmax
-from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score
+from scipy.special import betaincinv, softmax
 
-from pansynth.protein.scores import scored_rows
+from pansynth.protein.scores import MAX_SCORE, scored_rows
 from pansynth.protein.shape import CLASSES
 
 RESAMPLES = 400
@@ -15,9 +13,10 @@ _MAX_RESAMPLED = 2000  # rows; beyond that the bounds are narrow and slow
 def micro_auc(scores: np.ndarray, labels: np.ndarray) -> float:
     """The competition's figure. The true family of an unscored row ranks below every real score."""
     scored, truth = scored_rows(scores), np.eye(CLASSES, dtype=bool)[labels]
-    lowest = scores[scored].min(initial=0)
-    filled = np.where(scored[:, None], scores, lowest - 1.0 - truth)
-    return float(roc_auc_score(truth, filled, average="micro"))
+    filled = np.where(scored[:, None], scores, -MAX_SCORE * (1 + truth))
+    true, others = np.sort(filled[truth]), np.sort(filled[~truth])
+    below, up_to = np.searchsorted(others, true, "left"), np.searchsorted(others, true, "right")
+    return float((below + up_to).mean() / 2 / len(others))  # a tie counts as half
 
 
 def are_probabilities(scores: np.ndarray) -> bool:
@@ -27,7 +26,9 @@ def are_probabilities(scores: np.ndarray) -> bool:
 
 def _share(name: str, scores: np.ndarray, expected: np.ndarray) -> dict[str, float]:
     hits = scored_rows(scores) & (scores.argmax(axis=1) == expected)
-    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci()  # Clopper–Pearson
+    right, wrong = hits.sum(), (~hits).sum()
+    low = betaincinv(right, wrong + 1, 0.025) if right else 0  # Clopper–Pearson
+    high = betaincinv(right + 1, wrong, 0.975) if wrong else 1
     return {name: float(hits.mean()), f"{name}_low": float(low), f"{name}_high": float(high)}
 
 

@@ -1,13 +1,18 @@
 """Tables of scores: a line for each sequence, a number for each family, `nan` where it is not scored."""
 
 import re
+from array import array
 from pathlib import Path
 
 import numpy as np
 
 from pansynth.errors import UserError
 from pansynth.files import atomic, reading
+from pansynth.protein.lines import check_rows, numbered_lines
 from pansynth.protein.shape import CLASSES
+
+MAX_SCORE = 1e100  # a row with anything larger has overflowed, and counts as not scored
+_SEPARATOR = re.compile(r"[,;]\s*|\s+(?:[,;]\s*)?")
 
 
 def write_scores(path: Path, scores: np.ndarray) -> None:
@@ -17,25 +22,25 @@ def write_scores(path: Path, scores: np.ndarray) -> None:
 
 def read_scores(path: Path) -> np.ndarray:
     """Numbers apart by commas, semicolons or white space, under an optional header."""
+    scores = array("d")
     with reading(path) as stream:
-        lines = [(number, line.strip(" \t\n,;")) for number, line in enumerate(stream, 1) if line.strip()]
-    rows = []
-    for number, line in lines:
-        cells, is_first = re.split(r"\s*[,;]\s*|\s+", line), number == lines[0][0]
-        try:
-            row = [float(cell) for cell in cells]
-        except ValueError as error:
-            if is_first:
-                continue
-            raise UserError(f"{path}: line {number}: {str(error)[:80]}") from error
-        if len(row) != CLASSES:
-            raise UserError(f"{path}: line {number}: has {len(row)} scores, not {CLASSES}")
-        if not (is_first and cells == [str(label) for label in range(CLASSES)]):
-            rows.append(row)
-    if not rows:
+        for index, (number, line) in enumerate(numbered_lines(stream, path)):
+            cells = _SEPARATOR.split(line.strip(" \t,;"))
+            try:
+                row = list(map(float, cells))
+            except ValueError as error:
+                if not index:
+                    continue
+                raise UserError(f"{path}: line {number}: {str(error)[:80]}") from error
+            if len(row) != CLASSES:
+                raise UserError(f"{path}: line {number}: has {len(row)} scores, not {CLASSES}")
+            if index or cells != [str(label) for label in range(CLASSES)]:
+                scores.extend(row)
+                check_rows(len(scores) // CLASSES, path)
+    if not scores:
         raise UserError(f"{path}: holds no scores")
-    return np.array(rows)
+    return np.frombuffer(scores).reshape(-1, CLASSES)
 
 
 def scored_rows(scores: np.ndarray) -> np.ndarray:
-    return np.isfinite(scores).all(axis=1)
+    return (np.abs(scores) < MAX_SCORE).all(axis=1)
