@@ -83,6 +83,12 @@ def test_compile_needs_no_calibration_and_writes_its_report(rows, model, capsys)
     assert "ReLU: a polynomial of degree 6" in said.out and "No calibration sequences" in said.err
 
 
+def test_too_many_sequences_are_refused_before_any_is_encrypted(stored, refused):
+    Path("rows").write_text("ACD\n" * 100_001)
+    assert "over 100,000 sequences" in refused(*GIVEN, f"model={stored}/model")
+    assert "over 100,000 sequences" in refused("protein", "encrypt", "sequences=rows")
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -92,6 +98,8 @@ def test_compile_needs_no_calibration_and_writes_its_report(rows, model, capsys)
         ("benchmark model=x sequences=y compiled=z calibration=w", "calibration has no effect with compiled"),
         ("predict sequences=x", "model is required"),
         ("infer workers=0", "workers=0"),
+        ("train steps=1000000000", "steps=1000000000: must be above 0 and at most"),
+        ("train batch_size=1000000", "batch_size=1000000"),
         ("encrypt sequence=x", "did you mean sequences?"),
         ("train data=nowhere", "train.list: cannot be read"),
     ],

@@ -71,6 +71,14 @@ def test_headers_and_files_for_each_family_give_one_dataset(proteins):
     assert all(rows_of(name) == rows_of(name, "same") != rows_of(name, "other") for name in SETS)
 
 
+def test_the_jobs_of_a_sweep_do_not_replace_each_other(proteins, refused):
+    write_pfam(proteins)
+    sweep = ("protein", "prepare", "-m", "fasta=Pfam-A.fasta", "seed=0,1", *RANGE)
+    assert "a sweep replaces nothing" in refused(*sweep, "out=data")
+    pansynth(*sweep, "out=x${seed}")
+    assert rows_of("train") == rows_of("train", "x0") != rows_of("train", "x1")
+
+
 def test_too_few_families_names_the_sizes_and_writes_nothing(proteins, refused):
     write_pfam(proteins)
     assert "from 10 to 300" in refused("protein", "prepare", "fasta=Pfam-A.fasta", "out=data")

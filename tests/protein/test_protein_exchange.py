@@ -93,17 +93,18 @@ def test_the_secret_key_is_private_and_in_no_other_file(files):
     assert not any(piece in (files / name).read_bytes() for name in ("public", "query", "answer"))
 
 
-def test_no_command_overwrites_a_key_or_its_input(files, refused):
+def test_no_command_overwrites_a_key_or_a_file_of_another_kind(files, refused):
     before = (files / "secret").read_bytes()
     assert "overwrites nothing" in refused(*words("keygen", files, secret_key="secret", evaluation_key="new"))
-    for command, given in (
-        ("encrypt", {"sequences": "rows", "secret_key": "secret"}),
-        ("infer", INFER),
-        ("decrypt", DECRYPT),
-        ("compile", {"model": "nowhere"}),
+    for command, given, own in (
+        ("encrypt", {"sequences": "rows", "secret_key": "secret"}, "query"),
+        ("infer", INFER, "answer"),
+        ("decrypt", DECRYPT, None),
+        ("compile", {"model": "nowhere"}, "circuit"),
     ):
         assert "never overwritten" in refused(*words(command, files, **given, out="secret"))
-    assert "is also an input" in refused(*words("decrypt", files, **DECRYPT, out="answer"))
+        for other in {"public", "rows", "circuit", "query", "answer"} - {own}:
+            assert "never overwritten" in refused(*words(command, files, **given, out=other))
     assert (files / "secret").read_bytes() == before and not (files / "new").exists()
 
 
@@ -157,6 +158,22 @@ def test_a_cut_off_damaged_or_misplaced_file_is_refused(files, refused, command,
 def test_an_answer_that_is_whole_but_wrong_is_refused(files, refused, change, cause):
     answer = altered(files / "answer", **change)
     assert cause in refused(*words("decrypt", files, **DECRYPT | {"answer": answer}))
+
+
+def test_a_key_for_another_rotation_is_refused(files, refused):
+    with zipfile.ZipFile(files / "public") as archive:
+        other = archive.read("rotate1")
+    key = altered(files / "public", member=lambda name, content: other if name == "rotate0" else content)
+    assert "is damaged" in refused(*words("infer", files, **INFER | {"evaluation_key": key}))
+    key.unlink()
+
+
+def test_a_damaged_last_batch_is_refused_before_the_first_is_worked_on(files, refused, monkeypatch):
+    monkeypatch.delattr(server, "evaluate")
+    query = altered(
+        files / "query", member=lambda name, content: content[:-4] + b"\xff" * 4 if name == "1" else content
+    )
+    assert "batch 2 holds no ciphertexts" in refused(*words("infer", files, **INFER | {"query": query}))
 
 
 def test_client_and_server_need_neither_torch_nor_genome_code():

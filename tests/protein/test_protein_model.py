@@ -1,11 +1,13 @@
 import json
 import zipfile
+from itertools import chain
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from cohorts import pansynth
+from protein.damage import damaged, refusals, zipped
 from runs.offline import offline_run
 from scipy.special import softmax
 
@@ -35,7 +37,7 @@ def plain_logits(model, row):
     return dense("classifier", norm("norm2", h + dense("contract", dense("expand", h).clip(0))).mean(0))
 
 
-def write_keras(model, path, change=lambda weights: None, heads=4):
+def write_keras(model, path, change=lambda weights: None, heads=4, blocks=1):
     with h5py.File("weights.h5", "w") as weights:
         for layer, group in bundle._KERAS_GROUPS.items():
             for index, array in enumerate(bundle._arrays(model, layer)):
@@ -43,9 +45,10 @@ def write_keras(model, path, change=lambda weights: None, heads=4):
         change(weights)
     with zipfile.ZipFile(path, "w") as archive:
         archive.write("weights.h5", "model.weights.h5")
-        archive.writestr(
-            "config.json", json.dumps({"config": {"layers": [{"config": {"num_heads": heads}}]}})
-        )
+        block = {"class_name": "TransformerBlock", "config": {"num_heads": heads}}
+        layers = [{"class_name": name, "config": {}} for name in bundle._KERAS_LAYERS]
+        layers[2:3] = [block] * blocks
+        archive.writestr("config.json", json.dumps({"config": {"layers": layers}}))
     return Path(path)
 
 
@@ -91,11 +94,20 @@ def test_a_tokenizer_in_another_order_is_followed(model, families):
     np.testing.assert_allclose(read_model(Path("text")).predict(rows), model.predict(25 - rows), atol=1e-5)
 
 
+@pytest.mark.parametrize(("old", "new"), [(r"\"a\"", r"\"z\""), (r"\"a\": 1,", r"\"a\": 2,")])
+def test_a_tokenizer_that_loses_a_standard_letter_is_refused(stored, old, new):
+    Path("tokenizer").write_text((stored / "model" / TOKENIZER_FILE).read_text().replace(old, new))
+    with pytest.raises(UserError, match="A has no token of its own"):
+        read_model(stored / "model", Path("tokenizer"))
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         (lambda text: text[: len(text) // 2].rsplit(" ", 1)[0], "numbers; this model needs 16,512"),
         (lambda text: "nan " + text.split(" ", 1)[1], "not finite"),
+        (lambda text: "1e30 " + text.split(" ", 1)[1], "beyond ±1,000,000"),
+        (lambda text: "0 " * (1 << 25) + text, "over 64 MB"),
         (lambda text: "weights " + text, "could not convert"),
     ],
 )
@@ -113,15 +125,34 @@ def test_other_keras_files_are_refused(model):
         del weights["layers/dense/vars/1"]
         weights.create_dataset("layers/dense/vars/1", (25,), "f4", external=[("outside", 0, 100)])
 
+    def filtered(weights):
+        del weights["layers/dense/vars/1"]
+        weights.create_dataset("layers/dense/vars/1", (25,), "f4", compression="lzf")
+
     Path("cut.keras").write_bytes(write_keras(model, "whole.keras").read_bytes()[:-100])
     for path, cause in (
         (Path("cut.keras"), "not a whole .keras file"),
         (write_keras(model, "heads.keras", heads=8), "num_heads=8"),
         (write_keras(model, "outside.keras", stored_outside), "inside the file"),
+        (write_keras(model, "filtered.keras", filtered), "not a plain array"),
+        (write_keras(model, "deeper.keras", blocks=2), "has the layers"),
         (Path("missing"), "no such file"),
     ):
         with pytest.raises(UserError, match=cause):
             read_model(path)
+
+
+def test_a_damaged_keras_file_is_read_or_refused(model):
+    whole = write_keras(model, "model.keras").read_bytes()
+    with zipfile.ZipFile("model.keras") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+
+    def repacked():
+        for name in members:
+            for content in damaged(members[name], 60):
+                yield zipped(members | {name: content})
+
+    assert refusals(read_model, Path("model.keras"), chain(damaged(whole, 60), repacked())) > 90
 
 
 def test_train_writes_the_model_that_it_reports_on_and_never_replaces_it(families, refused):

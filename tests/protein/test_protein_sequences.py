@@ -39,6 +39,25 @@ def test_every_saved_form_gives_the_same_rows(line, labelled, encode):
     assert found.labels.tolist() == [7, 24] if labelled else found.labels is None
 
 
+@pytest.mark.parametrize("form", ["sequence\n{}\n{}\n", '"Sequence","label",\n{},7,\n,,\n{},24,\n'])
+def test_a_spreadsheets_header_and_empty_cells_are_no_sequences(form):
+    assert read_fragments(saved(form.format(ROWS[0][0], ROWS[1][0]))).tokens.tolist() == TOKENS
+
+
+@pytest.mark.parametrize(
+    ("read", "start", "cause"),
+    [(read_fragments, "", "line 1"), (read_fragments, ">long\n", "record long"), (read_scores, "", "line 1")],
+)
+def test_an_endless_line_is_refused(read, start, cause):
+    with pytest.raises(UserError, match=f"{cause}: has over 10,000,000 characters"):
+        read(saved(gzip.compress(start.encode()) + gzip.compress(b"A" * 10**6) * 10_000))
+
+
+def test_a_line_of_a_million_spaces_is_refused():
+    with pytest.raises(UserError, match="expected residues"):
+        read_fragments(saved(f"A,{' ' * 10**6}1,2"))
+
+
 def test_other_lengths_and_ambiguous_letters_follow_their_rules_and_are_counted(monkeypatch):
     said = []
     monkeypatch.setattr(sequences.log, "warning", lambda form, *values: said.append(form % values))
@@ -86,8 +105,8 @@ def test_written_lines_are_idash_lines():
 @pytest.mark.parametrize("chunk", [1, 2, 3, 7, 1000])
 def test_fasta_records_do_not_depend_on_where_chunks_end(monkeypatch, chunk):
     monkeypatch.setattr(sequences, "_CHUNK", chunk)
-    records = fasta_records(saved(">a x\nAC\nD-E\n\n>b\nKL\n>c\nM"))
-    assert list(records) == [("a x", "ACDE"), ("b", "KL"), ("c", "M")]
+    records = fasta_records(saved(">a x;\nAC\nD-E\n\n>b\nKL\n>c\nM"))
+    assert list(records) == [("a x;", "ACDE"), ("b", "KL"), ("c", "M")]
 
 
 def test_scores_come_back_with_their_unscored_rows():

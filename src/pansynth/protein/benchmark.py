@@ -11,10 +11,12 @@ from pansynth.files import write_text
 from pansynth.protein.bundle import read_model, write_model
 from pansynth.protein.compiler.build import compile_model, write_compiled
 from pansynth.protein.encrypted.circuit import read_circuit
-from pansynth.protein.encrypted.container import check_output
+from pansynth.protein.encrypted.client import MAX_QUERY_ROWS
 from pansynth.protein.encrypted.designs import DESIGNS, FAITHFUL
+from pansynth.protein.lines import check_rows
 from pansynth.protein.metrics import comparison, prefixed, quality
 from pansynth.protein.model import Dashformer
+from pansynth.protein.outputs import CIRCUIT, SCORES, check_output
 from pansynth.protein.protocol import run_protocol
 from pansynth.protein.scores import read_scores
 from pansynth.protein.sequences import Fragments, format_fragments, read_fragments
@@ -51,7 +53,8 @@ def benchmark(settings: BenchmarkSettings, out: Path) -> dict[str, float]:
         assert model is not None
         if not sequences.is_file():
             raise UserError(f"{sequences}: is read twice, so it cannot be a pipe")
-        check_output(out / "scores.csv", sequences)
+        check_rows(len(fragments), sequences, MAX_QUERY_ROWS)
+        check_output(out / "scores.csv", SCORES)
         compiled, design, costs = _circuit(settings, model, fragments, out)
         log.info("Running the %s circuit on %d encrypted sequences", design, len(fragments))
         costs |= run_protocol(compiled, design, sequences, out / "scores.csv", settings.workers)
@@ -79,6 +82,7 @@ def _circuit(
     if settings.calibration:
         calibration = _without(read_fragments(path_of(settings.calibration)).tokens, fragments.tokens)
     design, file = DESIGNS[settings.circuit or FAITHFUL.name], out / "model.circuit"
+    check_output(file, CIRCUIT)
     circuit, report = compile_model(
         model, calibration, design, settings.steps or CompileSettings.steps, settings.seed
     )

@@ -3,9 +3,8 @@
 import io
 import json
 import zipfile
-import zlib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, AnyStr
 
 import h5py
 import numpy as np
@@ -14,12 +13,13 @@ import torch
 from pansynth.errors import UserError
 from pansynth.files import atomic, read_json, reading, write_json
 from pansynth.protein.model import Dashformer
-from pansynth.protein.shape import ALPHABET, HEADS, TOKENS
+from pansynth.protein.shape import ALPHABET, HEADS, STANDARD, TOKENS
 
 FORMAT_VERSION = 1
 WEIGHTS_FOLDER = "dashformer_model_parameters"
 TOKENIZER_FILE = "dashformer_tokenizer.json"
-MAX_KERAS_BYTES = 64 << 20  # unpacked; the official file has 1.7 MB
+MAX_BYTES = 64 << 20  # of each file, unpacked; the largest official one has 1.7 MB
+MAX_WEIGHT = 1e6  # so that no sum or square overflows
 
 # The layers that each text file holds, in order.
 _TEXT_FILES = {
@@ -48,7 +48,13 @@ _KERAS_GROUPS = {
     "classifier": "dense",
 }
 _KERAS_CONTAINERS = {"_layer_checkpoint_dependencies", "layers", "vars"}
-_KERAS_OPTIONS = {"num_heads": HEADS, "attention_block_activation_type": "relu", "use_positional_encoding": 1}
+_KERAS_LAYERS = ["Embedding", "PositionalEncoding", "TransformerBlock", "GlobalAveragePooling1D", "Dense"]
+_KERAS_OPTIONS = {
+    "num_heads": HEADS,
+    "attention_block_activation_type": "relu",
+    "use_positional_encoding": 1,
+    "mask_zero": False,
+}
 
 
 def _arrays(model: Dashformer, *layers: str) -> list[np.ndarray]:
@@ -67,9 +73,10 @@ def read_model(path: Path, tokenizer: Path | None = None) -> Dashformer:
     model, source = Dashformer().requires_grad_(False), _find_weights(path)
     if (source.parent / "model.json").is_file() and source.name == WEIGHTS_FOLDER:
         read_json(source.parent / "model.json", FORMAT_VERSION)
-    (_read_text if source.is_dir() else _read_keras)(model, source)
-    if not all(tensor.isfinite().all() for tensor in model.state_dict().values()):
-        raise UserError(f"{source}: some weights are not finite")
+    with np.errstate(over="ignore", invalid="ignore"):
+        (_read_text if source.is_dir() else _read_keras)(model, source)
+    if not all((tensor.abs() <= MAX_WEIGHT).all() for tensor in model.state_dict().values()):
+        raise UserError(f"{source}: some weights are not finite, or are beyond ±{MAX_WEIGHT:,.0f}")
     beside = (folder / TOKENIZER_FILE for folder in (source, source.absolute().parent))
     if tokenizer := tokenizer or next((file for file in beside if file.is_file()), None):
         # Reordering the embeddings lets every model share one alphabet, so a client needs no tokenizer.
@@ -90,13 +97,21 @@ def _find_weights(path: Path) -> Path:
     return found[0]
 
 
+def _whole(stream: IO[AnyStr], path: Path) -> AnyStr:
+    content = stream.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise UserError(f"{path}: unpacks to over {MAX_BYTES >> 20} MB, too much for this model")
+    return content
+
+
 def _read_text(model: Dashformer, folder: Path) -> None:
     for name, layers in _TEXT_FILES.items():
         with reading(folder / name) as stream:
-            try:
-                numbers = np.array(stream.read().split(), np.float32)
-            except ValueError as error:
-                raise UserError(f"{folder / name}: {str(error)[:80]}") from error
+            words = _whole(stream, folder / name).split()
+        try:
+            numbers = np.array(words, np.float32)
+        except ValueError as error:
+            raise UserError(f"{folder / name}: {str(error)[:80]}") from error
         arrays = _arrays(model, *layers)
         ends = np.cumsum([array.size for array in arrays])
         if len(numbers) != ends[-1]:
@@ -108,19 +123,29 @@ def _read_text(model: Dashformer, folder: Path) -> None:
 def _read_keras(model: Dashformer, path: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_KERAS_BYTES:
-                raise UserError(
-                    f"{path}: unpacks to over {MAX_KERAS_BYTES >> 20} MB, too much for this model"
-                )
-            layers = json.loads(archive.read("config.json"))["config"]["layers"]
-            options = {key: value for layer in layers for key, value in layer["config"].items()}
-            weights = h5py.File(io.BytesIO(archive.read("model.weights.h5")))
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, OSError) as error:
-        raise UserError(f"{path}: not a whole .keras file: {error}") from error
+            config, weights = (
+                _whole(archive.open(name), path) for name in ("config.json", "model.weights.h5")
+            )
+        _check_layers(json.loads(config)["config"]["layers"], path)
+        _read_hdf5(model, weights, path)
+    except UserError:
+        raise
+    except Exception as error:  # on damage, zipfile, its codecs and h5py raise a dozen kinds between them
+        raise UserError(f"{path}: not a whole .keras file: {str(error)[:200]}") from error
+
+
+def _check_layers(layers: list[dict[str, Any]], path: Path) -> None:
+    kinds = [layer["class_name"] for layer in layers if layer["class_name"] not in ("InputLayer", "Dropout")]
+    if kinds != _KERAS_LAYERS:
+        raise UserError(f"{path}: has the layers {str(kinds)[:200]}; this model needs {_KERAS_LAYERS}")
+    options = {key: value for layer in layers for key, value in layer["config"].items()}
     for key, expected in _KERAS_OPTIONS.items():
         if options.get(key, expected) != expected:
-            raise UserError(f"{path}: has {key}={options[key]}; this model needs {expected}")
-    with weights:
+            raise UserError(f"{path}: has {key}={options[key]!r:.40}; this model needs {expected}")
+
+
+def _read_hdf5(model: Dashformer, content: bytes, path: Path) -> None:
+    with h5py.File(io.BytesIO(content)) as weights:
         names: list[str] = []
         weights.visit(names.append)  # follows no link to another file
         plain = {"/".join(p for p in name.split("/") if p not in _KERAS_CONTAINERS): name for name in names}
@@ -130,32 +155,36 @@ def _read_keras(model: Dashformer, path: Path) -> None:
                 stored = weights[plain[name]] if name in plain else None
                 if not isinstance(stored, h5py.Dataset) or stored.shape != array.shape:
                     raise UserError(f"{path}: has no weights {name} of shape {array.shape}")
-                if stored.external or stored.is_virtual or stored.dtype.kind != "f":
-                    raise UserError(f"{path}: {name} is not an array of numbers inside the file")
+                # Keras writes no chunks, which can be of any size and name a plugin to unpack them.
+                if stored.external or stored.is_virtual or stored.chunks or stored.dtype.kind != "f":
+                    raise UserError(f"{path}: {name} is not a plain array of numbers inside the file")
                 array[:] = stored[()]
 
 
 def _read_tokenizer(path: Path) -> list[int]:
-    """The model's own token for each of ours. A letter that it lacks is read as X."""
+    """The model's own token for each of ours. A rare letter that it lacks is read as X."""
     try:
-        content = read_json(path)
+        with reading(path) as stream:
+            content = json.loads(_whole(stream, path))
         content = json.loads(content) if isinstance(content, str) else content
         index = content["config"]["word_index"]
         words = {
             word.upper(): token
             for word, token in (json.loads(index) if isinstance(index, str) else index).items()
         }
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise UserError(f"{path}: not a Keras tokenizer: it has no config.word_index") from error
-    tokens: list[Any] = [words.get(letter, words.get("X")) for letter in ALPHABET]
+    tokens: list[Any] = [words.get(letter) for letter in ALPHABET[:STANDARD]]
+    tokens += [words.get(letter, words.get("X")) for letter in ALPHABET[STANDARD:]]
     for letter, token in zip(ALPHABET, tokens, strict=True):
-        if not isinstance(token, int) or not 0 < token < TOKENS:
-            raise UserError(f"{path}: {letter} has no token from 1 to {TOKENS - 1}")
+        if not isinstance(token, int) or not 0 < token < TOKENS or tokens[:STANDARD].count(token) > 1:
+            raise UserError(f"{path}: {letter} has no token of its own from 1 to {TOKENS - 1}")
     return [0, *tokens]
 
 
 def check_no_model(folder: Path) -> None:
-    for taken in (folder / WEIGHTS_FOLDER, folder / TOKENIZER_FILE, *folder.glob("*.keras")):
+    names = (WEIGHTS_FOLDER, TOKENIZER_FILE, *_TEXT_FILES)
+    for taken in (*(folder / name for name in names), *folder.glob("*.keras")):
         if taken.exists():
             raise UserError(f"{folder}: already holds a model ({taken.name}); choose another folder")
 
@@ -170,11 +199,12 @@ def write_model(model: Dashformer, folder: Path) -> None:
         "index_word": json.dumps({token: word for word, token in words.items()}),
         **dict.fromkeys(("word_counts", "word_docs", "index_docs"), "{}"),
     }
-    write_json(folder / TOKENIZER_FILE, {"class_name": "Tokenizer", "config": config})
-    write_json(folder / "model.json", {"format_version": FORMAT_VERSION})
     with atomic(folder / WEIGHTS_FOLDER) as scratch:
         scratch.mkdir()
         for name, layers in _TEXT_FILES.items():
             with (scratch / name).open("w") as stream:
                 for array in _arrays(model, *layers):
                     np.savetxt(stream, array, "%.9g")
+        # Last, as a tokenizer that a failure left behind would count as a model.
+        write_json(folder / "model.json", {"format_version": FORMAT_VERSION})
+        write_json(folder / TOKENIZER_FILE, {"class_name": "Tokenizer", "config": config})

@@ -52,7 +52,7 @@ def choose_families(files: list[Path], settings: PrepareSettings) -> dict[str, i
     for family, residues, _, _ in family_records(files):
         records[family] += 1
         usable[family] += len(residues) >= LENGTH
-    needed = max(1, settings.evaluation_per_family) / settings.validation_fraction
+    needed = settings.evaluation_per_family / settings.validation_fraction
     chosen: dict[str, int] = {}
     for family in sorted(records, key=lambda family: (-records[family], family)):
         if len(chosen) < settings.families and settings.min_count <= records[family] <= settings.max_count:

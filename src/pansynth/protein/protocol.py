@@ -31,7 +31,11 @@ def _measured(command: str, **settings: object) -> tuple[float, int]:
         log.seek(0)
         said = log.read()
     if process.returncode:
-        cause = said.splitlines()[-1] if said else f"it ended with status {process.returncode}"
+        cause = (
+            said.splitlines()[-1]
+            if said and process.returncode > 0
+            else f"it ended with status {process.returncode}"
+        )
         raise UserError(f"{command} failed: {cause.removeprefix('pansynth: error: ')}")
     sys.stderr.write(said)
     return seconds, peak

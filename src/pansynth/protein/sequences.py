@@ -12,6 +12,7 @@ import numpy as np
 
 from pansynth.errors import UserError
 from pansynth.files import reading
+from pansynth.protein.lines import MAX_CHARACTERS, check_rows, numbered_lines
 from pansynth.protein.shape import ALPHABET, CLASSES, LENGTH
 
 log = logging.getLogger(__name__)
@@ -20,7 +21,8 @@ _TO_TOKENS = bytes.maketrans(
     f"{ALPHABET}ZJ".encode(), bytes(ALPHABET.index(letter) + 1 for letter in f"{ALPHABET}XX")
 )
 _NOT_A_RESIDUE = re.compile(r"[^A-Za-z]")
-_LINE = re.compile(r"([^,;]*?)(?:(?:[,;]|\t(?=\d))\s*([^,;]*))?")
+_BEFORE_LABEL = re.compile(r"[,;]\s*|\t(?=\d)")
+_HEADER = re.compile(r"(seq|(protein )?sequence|fragment)s?([,;\t]|$)", re.IGNORECASE)  # all are residues too
 _CHUNK = 1 << 22  # characters of FASTA that are read at once
 
 
@@ -36,19 +38,14 @@ class Fragments:
 def fasta_records(path: Path) -> Iterator[tuple[str, str]]:
     """(header, residues) of each record, streamed, without the gaps of an alignment or a stop sign."""
     with reading(path) as stream:
-        first = _first_line(stream)[1]
+        _, first = next(numbered_lines(stream, path), (1, ""))
         if not first.startswith(">"):
             raise UserError(f"{path}: not FASTA, which begins with a > line")
-        yield from _records(first, stream)
+        yield from _records(first, stream, path)
 
 
-def _first_line(stream: IO[str]) -> tuple[int, str]:
-    """The first line that is not blank, and its number."""
-    return next(((number, line.lstrip()) for number, line in enumerate(stream, 1) if line.strip()), (1, ""))
-
-
-def _records(first: str, stream: IO[str]) -> Iterator[tuple[str, str]]:
-    rest = first[1:]
+def _records(first: str, stream: IO[str], path: Path) -> Iterator[tuple[str, str]]:
+    rest = f"{first[1:]}\n"
     while True:
         more = stream.read(_CHUNK)
         records = (rest + more).split("\n>")
@@ -57,6 +54,10 @@ def _records(first: str, stream: IO[str]) -> Iterator[tuple[str, str]]:
             header, _, lines = record.partition("\n")
             residues = lines.replace("\n", "")
             yield header, residues if residues.isalpha() else re.sub(r"[\s.*-]", "", residues)
+        if len(rest) > MAX_CHARACTERS:
+            raise UserError(
+                f"{path}: record {rest[:60].splitlines()[0]}: has over {MAX_CHARACTERS:,} characters"
+            )
         if not more:
             return
 
@@ -87,6 +88,7 @@ def read_fragments(path: Path) -> Fragments:
                 raise UserError(f"{place}: the label {label[:20]!r} is not a number from 0 to {CLASSES - 1}")
             labels.append(int(label))
         rows += 1
+        check_rows(rows, path)
         ambiguous += count_ambiguous(residues[:LENGTH])
         longer += len(residues) > LENGTH
         shorter += len(residues) < LENGTH
@@ -107,18 +109,20 @@ def read_fragments(path: Path) -> Fragments:
 def _entries(path: Path) -> Iterator[tuple[str, str, str]]:
     """(place, residues, label or nothing) of each sequence."""
     with reading(path) as stream:
-        start, first = _first_line(stream)
+        lines = numbered_lines(stream, path)
+        start, first = next(lines, (0, ""))
         if first.startswith(">"):
-            for header, residues in _records(first, stream):
+            for header, residues in _records(first, stream, path):
                 yield f"{path}: record {header[:60].strip()}", residues, ""
             return
-        for number, line in enumerate(chain([first], stream), start):
-            if line := line.strip().replace('"', ""):
-                place = f"{path}: line {number}"
-                fields = _LINE.fullmatch(line)
-                if not fields:
-                    raise UserError(f"{place}: expected residues, then at most `,label` or `;label`")
-                yield place, "".join(fields[1].split()).removesuffix("*"), fields[2] or ""
+        if first and not _HEADER.match(first):
+            lines = chain([(start, first)], lines)
+        for number, line in lines:
+            place = f"{path}: line {number}"
+            residues, *labels = _BEFORE_LABEL.split(line.rstrip(",; \t"))
+            if len(labels) > 1:
+                raise UserError(f"{place}: expected residues, then at most `,label` or `;label`")
+            yield place, "".join(residues.split()).removesuffix("*"), "".join(labels)
 
 
 def format_fragments(tokens: np.ndarray, labels: np.ndarray) -> Iterator[str]:

@@ -13,6 +13,8 @@ from pansynth.settings.checks import one_of, positive, within
 from pansynth.settings.runtime import LoggerSettings, TrainerSettings
 
 _MAX_SEED = 2**32 - 1
+_MAX_BATCH = 16_384
+_MAX_TRAINED = 500_000_000  # sequences over all steps, whose order is drawn beforehand
 
 
 @overload
@@ -64,8 +66,8 @@ class TrainSettings:
     logger: LoggerSettings = field(default_factory=LoggerSettings)
 
     def __post_init__(self) -> None:
-        positive("steps", self.steps)
-        positive("batch_size", self.batch_size)
+        positive("batch_size", self.batch_size, _MAX_BATCH)
+        positive("steps", self.steps, _MAX_TRAINED // (self.batch_size * self.trainer.processes))
         positive("learning_rate", self.learning_rate, 1)
         within("seed", self.seed, 0, _MAX_SEED)
 

@@ -85,8 +85,7 @@ class _Batches(TensorDataset):
 def train(fragments: Fragments, settings: TrainSettings, logger: Logger | None) -> Dashformer:
     seed_everything(settings.seed, verbose=False)
     model = local_model()
-    processes = settings.trainer.devices * settings.trainer.num_nodes
-    batches = _Batches(fragments, settings.steps * processes, settings.batch_size)
+    batches = _Batches(fragments, settings.steps * settings.trainer.processes, settings.batch_size)
     trainer = build_trainer(
         settings.trainer, logger, [], max_epochs=1, log_every_n_steps=min(50, settings.steps)
     )

@@ -6,8 +6,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from pansynth.protein.encrypted.container import CIRCUIT, opened, writing
+from pansynth.protein.encrypted.container import opened, writing
 from pansynth.protein.encrypted.designs import NORM_DEGREE, POSITIONS, Design
+from pansynth.protein.outputs import CIRCUIT
 from pansynth.protein.shape import CLASSES, HEADS, HIDDEN, LENGTH, LETTERS, STANDARD, TOKENS, WIDTH
 
 Array = TypeVar("Array")

@@ -164,6 +164,14 @@ class Switcher:
         context = self.ring.context
         load = context.from_relin_str if name == "relinearize" else context.from_galois_str
         self._keys[name] = load(serialized)
+        # SEAL finds that a key is for another operation only when it is used.
+        trial = Cipher(np.ones((3 if name == "relinearize" else 2, 1, RING_DEGREE), np.uint32), 1)
+        if name == "relinearize":
+            self.settle(trial, drop=0)
+        elif step := int(name.removeprefix("rotate")):
+            self.rotate(trial, step)
+        else:
+            self.conjugate(trial)
 
     def _apply(self, operation: Callable[[seal.Ciphertext], object], cipher: Cipher, scale: float) -> Cipher:
         """Run one of SEAL's operations in place."""

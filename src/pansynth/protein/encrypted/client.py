@@ -8,20 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from pansynth.errors import UserError
+from pansynth.files import atomic
 from pansynth.protein.encrypted.circuit import CHECKS
 from pansynth.protein.encrypted.ckks import KEY_NAMES, Cipher, Ring, SecretKey
-from pansynth.protein.encrypted.container import (
-    ANSWER,
-    EVALUATION_KEY,
-    QUERY,
-    SECRET_KEY,
-    Reader,
-    check_output,
-    opened,
-    writing,
-)
+from pansynth.protein.encrypted.container import Reader, opened, writing
 from pansynth.protein.encrypted.designs import BATCH, INPUT_SCALE, RING_DEGREE, Design
 from pansynth.protein.encrypted.layout import by_sequence, pack
+from pansynth.protein.lines import check_rows
+from pansynth.protein.outputs import ANSWER, EVALUATION_KEY, QUERY, SCORES, SECRET_KEY, check_output
 from pansynth.protein.scores import write_scores
 from pansynth.protein.sequences import read_fragments
 from pansynth.protein.shape import CLASSES, TOKENS
@@ -32,6 +26,7 @@ log = logging.getLogger(__name__)
 # and are rounded to it.
 SCORE_NOISE = 0.01
 MAX_LOGIT = 1000  # overflow leaves values of 2^15 and more
+MAX_QUERY_ROWS = 100_000  # a query of 19 GB
 
 
 def generate_keys(design: Design, secret_key: Path, evaluation_key: Path) -> None:
@@ -41,11 +36,13 @@ def generate_keys(design: Design, secret_key: Path, evaluation_key: Path) -> Non
     if secret_key.resolve() == evaluation_key.resolve():
         raise UserError(f"{secret_key}: secret_key and evaluation_key must be two files")
     secret, name = SecretKey(Ring(design)), secrets.token_hex(8)
-    with writing(secret_key, SECRET_KEY, design.name, key=name) as private:
-        private.put("secret", secret.serialize())
-        with writing(evaluation_key, EVALUATION_KEY, design.name, key=name) as public:
+    with atomic(secret_key) as private, atomic(evaluation_key) as public:  # neither is of use alone
+        with writing(private, SECRET_KEY, design.name, key=name) as file:
+            file.put("secret", secret.serialize())
+        with writing(public, EVALUATION_KEY, design.name, key=name) as file:
             for part in KEY_NAMES:
-                public.put(part, secret.evaluation_key(part))
+                file.put(part, secret.evaluation_key(part))
+        secret_key.touch(0o600, exist_ok=False)  # fails if another keygen has taken the name since
 
 
 def _secret(key: Reader) -> SecretKey:
@@ -55,8 +52,9 @@ def _secret(key: Reader) -> SecretKey:
 
 def encrypt(sequences: Path, secret_key: Path, out: Path) -> int:
     """Returns the number of sequences."""
-    check_output(out, sequences)
+    check_output(out, QUERY)
     tokens = read_fragments(sequences).tokens
+    check_rows(len(tokens), sequences, MAX_QUERY_ROWS)
     with opened(secret_key, SECRET_KEY) as key:
         secret = _secret(key)
         with writing(out, QUERY, key.design.name, key=key.field("key", str), rows=len(tokens)) as query:
@@ -71,7 +69,7 @@ def encrypt(sequences: Path, secret_key: Path, out: Path) -> int:
 
 def decrypt(answer: Path, secret_key: Path, out: Path) -> np.ndarray:
     """Write the logits and return them. Rows that the circuit cannot score are NaN, and are logged."""
-    check_output(out, answer)
+    check_output(out, SCORES)
     with opened(secret_key, SECRET_KEY) as key, opened(answer, ANSWER) as file:
         file.check_same_key(key)
         secret, batches = _secret(key), []
@@ -86,10 +84,10 @@ def decrypt(answer: Path, secret_key: Path, out: Path) -> np.ndarray:
             batches.append(np.array([by_sequence(values)[:rows] for values in slots]).T)
     values = np.concatenate(batches)
     logits, checks = values[:, :CLASSES], values[:, CLASSES:].real
-    failures = dict(zip(CHECKS, (checks > 1).T, strict=True))
     failures = {
-        "its batch overflowed or the answer was altered": ~(np.abs(logits) < MAX_LOGIT).all(axis=1)
-    } | failures
+        "its batch overflowed or the answer was altered": ~(np.abs(logits) < MAX_LOGIT).all(axis=1),
+        **dict(zip(CHECKS, (checks > 1).T, strict=True)),
+    }
     entropy = random.SystemRandom()
     noise = np.reshape([entropy.gauss() for _ in range(logits.size)], logits.shape)
     scores = np.round(logits.real / SCORE_NOISE + noise) * SCORE_NOISE

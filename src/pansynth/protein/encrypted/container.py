@@ -5,7 +5,6 @@ Nothing in one is executed. ZIP's closing directory shows a cut-off file, and it
 
 import json
 import math
-import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,14 +16,14 @@ import numpy as np
 from pansynth.errors import UserError
 from pansynth.files import atomic
 from pansynth.protein.encrypted.designs import BATCH, DESIGNS
+from pansynth.protein.outputs import SECRET_KEY
 
 Value = TypeVar("Value")
 
 FORMAT_VERSION = 1
-CIRCUIT, QUERY, ANSWER = "a compiled circuit", "an encrypted query", "an encrypted answer"
-SECRET_KEY, EVALUATION_KEY = "a secret key", "an evaluation key"
 
 _HEADER = "header.json"
+_MAX_HEADER_BYTES = 1000
 _MAX_MEMBER_BYTES = 1 << 28
 
 
@@ -41,54 +40,21 @@ class Writer:
 
 @contextmanager
 def writing(path: Path, kind: str, design: str, **header: Any) -> Iterator[Writer]:
-    check_output(path)
-    with (
-        _private(path) if kind == SECRET_KEY else atomic(path) as target,
-        zipfile.ZipFile(target, "w") as archive,
-    ):
-        writer = Writer(archive)
-        stated = {"format_version": FORMAT_VERSION, "kind": kind, "circuit": design, **header}
-        writer.put(_HEADER, json.dumps(stated).encode())
-        yield writer
-
-
-@contextmanager
-def _private(path: Path) -> Iterator[Any]:
-    """A new file that only its owner can read, from its first byte on. It never replaces another."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
-        try:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        except BaseException:
-            path.unlink()
-            raise
-
-
-def check_output(path: Path, *inputs: Path) -> None:
-    """Refuse, before any work, an output that would replace a key or one of the command's inputs."""
-    if path.is_dir():
-        raise UserError(f"{path}: is a folder; name a file")
-    if not path.exists():
-        return
-    if any(source.exists() and path.samefile(source) for source in inputs):
-        raise UserError(f"{path}: is also an input; choose another output")
-    if not path.is_file() or not os.access(path, os.R_OK):
-        raise UserError(f"{path}: is not a file of yours that can be replaced; choose another output")
-    with path.open("rb") as stream:
-        start = stream.read(256)  # the header comes first, so this knows even a damaged key
-    for kind in (SECRET_KEY, EVALUATION_KEY):
-        if f'"kind": "{kind}"'.encode() in start:
-            raise UserError(f"{path}: is {kind}, which is never overwritten; choose another output")
+    with atomic(path) as scratch:
+        scratch.touch(0o600 if kind == SECRET_KEY else 0o666)
+        with zipfile.ZipFile(scratch, "w") as archive:
+            writer = Writer(archive)
+            stated = {"format_version": FORMAT_VERSION, "kind": kind, "circuit": design, **header}
+            writer.put(_HEADER, json.dumps(stated).encode())
+            yield writer
 
 
 class Reader:
     def __init__(self, path: Path, archive: zipfile.ZipFile, kind: str) -> None:
         self.path, self._archive = path, archive
         try:
-            self._header = dict(json.loads(self.get(_HEADER)))
-        except (ValueError, TypeError) as error:
+            self._header = dict(json.loads(self.get(_HEADER, _MAX_HEADER_BYTES)))
+        except (ValueError, TypeError, RecursionError) as error:
             raise self.damaged("its header is not a JSON object") from error
         if (found := self._header.get("format_version")) != FORMAT_VERSION:
             raise UserError(
@@ -108,7 +74,7 @@ class Reader:
         """For handing this file's content to SEAL, which checks it against the parameters."""
         try:
             yield
-        except (RuntimeError, ValueError) as error:
+        except (RuntimeError, ValueError, IndexError, MemoryError) as error:
             raise self.damaged(error) from error
 
     def batches(self) -> list[int]:
@@ -120,17 +86,17 @@ class Reader:
 
     def field(self, name: str, kind: type[Value]) -> Value:
         value = self._header.get(name)
-        if not isinstance(value, kind):
+        if not isinstance(value, kind) or not str(value).isprintable():
             raise self.damaged(f"its header has no {name}")
         return value
 
-    def get(self, name: str) -> bytes:
+    def get(self, name: str, limit: int = _MAX_MEMBER_BYTES) -> bytes:
         try:
             member = self._archive.getinfo(name)
-            if member.compress_type != zipfile.ZIP_STORED or member.file_size > _MAX_MEMBER_BYTES:
+            if member.compress_type != zipfile.ZIP_STORED or member.compress_size > limit:
                 raise self.damaged(f"{name} is compressed or too large")
             return self._archive.read(member)
-        except (KeyError, EOFError, RuntimeError, OSError, zipfile.BadZipFile) as error:
+        except (KeyError, EOFError, RuntimeError, OSError, ValueError, zipfile.BadZipFile) as error:
             raise self.damaged(error) from error
 
     def array(self, name: str, dtype: str, *shape: int) -> np.ndarray:

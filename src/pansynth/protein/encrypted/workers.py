@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import pickle
 import sys
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -22,10 +23,6 @@ Result = TypeVar("Result")
 
 # Forked workers inherit the job, with the keys and ciphertexts that it refers to, and copy nothing.
 _job: tuple[Callable[[Any], Any], list[Any], list[IO[bytes]]] | None = None
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
 
 
 def shared_array(shape: tuple[int, ...]) -> np.ndarray:
@@ -50,7 +47,7 @@ def spread(function: Callable[[Item], Result], items: Iterable[Item], workers: i
         ]
         _job = (function, todo, spools)
         try:
-            with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+            with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _end_with_parent) as pool:
                 shares = list(pool.map(_work, range(workers)))
         except BrokenProcessPool as error:
             raise UserError("a worker process was killed; if memory ran out, lower `workers`") from error
@@ -63,6 +60,18 @@ def spread(function: Callable[[Item], Result], items: Iterable[Item], workers: i
                 pickle.loads(outline, buffers=[shared[span] for span in spans]) for outline, spans in share
             ]
     return results
+
+
+def _end_with_parent() -> None:
+    """Or the workers of a killed command would wait for ever, and keep its memory."""
+
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _work(worker: int) -> list[tuple[bytes, list[slice]]]:
