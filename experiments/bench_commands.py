@@ -27,8 +27,10 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def commands() -> str:
-    rows = [["`train --help`", command("train", "--help")]]
-    rows.append(["A refused setting", command("train", "privacy.epsilon=-1", status=2)])
+    rows: list[list[object]] = [
+        ["`train --help`", f"{command('train', '--help').seconds:.1f} s"],
+        ["A refused setting", f"{command('train', 'privacy.epsilon=-1', status=2).seconds:.1f} s"],
+    ]
     for words in (
         "tokenize cache_dir=other",
         "train hydra.run.dir=run",

@@ -33,8 +33,9 @@ from pansynth.settings.commands import TrainSettings
 from pansynth.settings.config import load_settings
 from pansynth.training.batches import gather, tile
 from pansynth.training.data import TokenData
+from pansynth.training.hardware import device_of, uses_bf16
 from pansynth.training.module import HaplotypeModel, Progress, Schedule
-from pansynth.training.trainer import build_trainer, device_of, uses_bf16
+from pansynth.training.trainer import build_trainer
 
 PEOPLE = 2  # in a batch, when the unit is a person
 SAMPLED = 16, 256  # haplotypes, and tokens of each

@@ -4,15 +4,18 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import wandb
-from pytorch_lightning.loggers import WandbLogger
 
 from pansynth.errors import UserError
 from pansynth.settings.runtime import LoggerSettings
+
+if TYPE_CHECKING:
+    from pytorch_lightning.loggers import WandbLogger
 
 # Left to itself, even an offline run keeps the host, user, paths, command line and console for a later sync.
 _DISCREET: dict[str, Any] = {
@@ -36,11 +39,17 @@ _DISCREET: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Tracker:
-    logger: WandbLogger | None  # None under logger=none
+    run: wandb.Run | None  # None under logger=none
+
+    @cached_property
+    def logger(self) -> "WandbLogger | None":
+        from pytorch_lightning.loggers import WandbLogger  # takes seconds, which scoring need not spend
+
+        return WandbLogger(experiment=self.run) if self.run else None
 
     def summarize(self, metrics: dict[str, float]) -> None:
-        if self.logger:
-            self.logger.experiment.log(metrics)
+        if self.run:
+            self.run.log(metrics)
 
     def replay(self, curves: dict[str, list[list[float]]]) -> None:
         """Log [step, value] pairs that were recorded earlier."""
@@ -51,8 +60,8 @@ class Tracker:
 
     def plot(self, figures: dict[str, Any]) -> None:
         """Log Plotly figures."""
-        if self.logger and figures:
-            self.logger.experiment.log({key: wandb.Plotly(figure) for key, figure in figures.items()})
+        if self.run and figures:
+            self.run.log({key: wandb.Plotly(figure) for key, figure in figures.items()})
 
 
 @contextmanager
@@ -81,7 +90,7 @@ def tracking(
     run.define_metric("*", step_metric="trainer/global_step")
     exit_code = 1
     try:
-        yield Tracker(WandbLogger(experiment=run))
+        yield Tracker(run)
         exit_code = 0
     finally:
         run.finish(exit_code=exit_code)

@@ -25,10 +25,10 @@ from pansynth.tokenizers.corpus import Corpus
 from pansynth.training.batches import tile
 from pansynth.training.data import Packing, ShuffledWindows, Step, TokenData
 from pansynth.training.gpt2 import build_model
+from pansynth.training.hardware import device_of
 from pansynth.training.likelihood import Likelihood
 from pansynth.training.loop import Monitor, restore, run_stage
 from pansynth.training.module import Curves, HaplotypeModel, Schedule
-from pansynth.training.trainer import device_of
 
 log = logging.getLogger(__name__)
 

@@ -28,7 +28,7 @@ def tracked(settings: CohortSettings, folder: Path, words: list[str]) -> Abstrac
 
 
 def show(settings: CohortSettings, tracker: Tracker, scores: Scores) -> None:
-    if tracker.logger:
+    if tracker.run:
         everything = settings.shows_all
         tracker.summarize(
             {key: value for key, value in scores.metrics.items() if everything or key.startswith(_COVERED)}

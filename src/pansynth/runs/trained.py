@@ -14,7 +14,7 @@ from pansynth.settings.runtime import TrainerSettings
 from pansynth.tokenizers.base import Tokenizer
 from pansynth.tokenizers.store import load_tokenizer
 from pansynth.training.gpt2 import load_model
-from pansynth.training.trainer import device_of, uses_bf16
+from pansynth.training.hardware import device_of, uses_bf16
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,15 @@
 """Check every job of a command line, then let Hydra run them."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
 import traceback
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 import hydra
@@ -82,6 +85,18 @@ def launch(command: str, schema: type, arguments: list[str]) -> None:
         raise failures[0]
 
 
+@cache
+def _imported(name: str) -> ModuleType:
+    """Modules are never garbage, and searching torch's for some would take two seconds of each command."""
+    gc.collect()
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _run_job(command: str, config: DictConfig) -> None:
     log = logging.getLogger("pansynth")
     log.setLevel(logging.INFO)
@@ -92,7 +107,7 @@ def _run_job(command: str, config: DictConfig) -> None:
     if sweeping:
         log.info("Job %d: %s", job.job.num + 1, " ".join(job.overrides.task))
     try:
-        import_module(f"pansynth.commands.{command.replace(' ', '.')}").run(settings)
+        _imported(f"pansynth.commands.{command.replace(' ', '.')}").run(settings)
     except Exception as error:
         if sweeping:  # Hydra goes on to the next job, and at the end raises only the first failure
             known = isinstance(error, UserError | OSError)

@@ -10,7 +10,8 @@ import torch.distributed as dist
 
 from pansynth.errors import UserError
 from pansynth.settings.runtime import TrainerSettings
-from pansynth.training.trainer import cluster, device_of
+from pansynth.training.hardware import device_of
+from pansynth.training.trainer import cluster
 
 _PATIENCE = timedelta(
     days=7

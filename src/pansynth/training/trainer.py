@@ -1,13 +1,10 @@
 """A Lightning Trainer from the trainer settings."""
 
-import ctypes
 import logging
 import os
-import platform
 import warnings
 from typing import Any
 
-import torch
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import TQDMProgressBar
 from pytorch_lightning.loggers import Logger
@@ -21,23 +18,7 @@ from pytorch_lightning.strategies import DDPStrategy
 
 from pansynth.errors import UserError
 from pansynth.settings.runtime import TrainerSettings
-
-
-def device_of(settings: TrainerSettings) -> torch.device:
-    found = torch.cuda.device_count()
-    if settings.accelerator == "cpu" or (settings.accelerator == "auto" and not found):
-        return torch.device("cpu")
-    if found < settings.devices:
-        raise UserError(f"trainer.devices={settings.devices}, but this machine has {found} GPUs")
-    return torch.device("cuda")
-
-
-def uses_bf16(settings: TrainerSettings) -> bool:
-    if settings.precision != "auto":
-        return settings.precision == "bf16-mixed"
-    if device_of(settings).type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+from pansynth.training.hardware import device_of, keep_freed_memory, uses_bf16
 
 
 def cluster() -> ClusterEnvironment:
@@ -47,14 +28,6 @@ def cluster() -> ClusterEnvironment:
     if int(os.environ.get("SLURM_STEP_NUM_TASKS", "1")) > 1:
         return SLURMEnvironment(auto_requeue=False)
     return LightningEnvironment()
-
-
-def keep_freed_memory() -> None:
-    """glibc hands a step's tensors back to the system, and the next step then pays to fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**30)
 
 
 def build_trainer(
