@@ -61,3 +61,10 @@ def test_runs_add_up_for_each_person_and_are_infinite_for_the_exposed():
     assert (total.protected, total.exposed) == (3, 1)
     assert total.epsilon == pytest.approx(closed_form(4, 13, 1e-5), abs=0.06)
     assert compose([run("a", "", 4), run("", "a", 0)], frozenset("a")).epsilon == math.inf
+
+
+@pytest.mark.parametrize(
+    ("target", "rate", "steps"), [(9, 0.01, 3000), (3, 0.001, 12_000), (100, 0.001, 12_000)]
+)
+def test_noise_is_found_for_a_biobank_where_epsilon_falls_steeply_with_it(target, rate, steps):
+    assert 0.98 * target <= epsilon([calibrate(target, 1e-6, rate, steps)], 1e-6, 0.003 * target) <= target

@@ -54,12 +54,16 @@ def calibrate(target: float, delta: float, sample_rate: float, steps: int) -> Me
             1e7,
         )
     low, high = 0.0, np.inf  # too little noise, and enough
-    noise = max(noise, 2 * _LEAST_NOISE)
+    noise, tried = max(noise, 2 * _LEAST_NOISE), []
     for _ in range(40):
         value = spent(noise)
         if value <= target and (value >= 0.99 * target or noise <= _LEAST_NOISE):
             return Mechanism(float(noise), sample_rate, steps)
         low, high = (low, noise) if value <= target else (noise, high)
-        guess = max(noise * np.clip(value / (0.995 * target), 0.5, 4) ** 0.65, _LEAST_NOISE)
+        # ε is nearly a power of the noise, and the last two tries say which.
+        tried.append(np.log([noise, max(value, 1e-6) / (0.995 * target)]))
+        run, rise = tried[-1] - tried[-2] if len(tried) > 1 else (1, -2)
+        step = np.clip(tried[-1][1] / max(-rise / run, 0.5), -0.3, 1)
+        guess = max(noise * np.exp(step), _LEAST_NOISE)
         noise = guess if low < guess < high else (low + high) / 2
     raise UserError(f"privacy.epsilon={target}: no noise fits this δ, sample rate and number of steps")
