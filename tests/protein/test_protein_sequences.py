@@ -124,6 +124,11 @@ def test_other_teams_tables_are_read(separator, header):
     assert read_scores(saved(text)).tolist() == [[i / 4 for i in range(25)]] * 2
 
 
+def test_a_first_row_with_a_bad_cell_is_no_header():
+    with pytest.raises(UserError, match=r"line 1: .*'n/a'"):
+        read_scores(saved("n/a" + ",1.5" * 24 + "\n1.5" + ",1.5" * 24))
+
+
 def test_a_table_of_another_width_is_refused():
     with pytest.raises(UserError, match="line 1: has 3 scores, not 25"):
         read_scores(saved("1,2,3\n"))

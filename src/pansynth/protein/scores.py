@@ -12,6 +12,7 @@ from pansynth.protein.lines import check_rows, numbered_lines
 from pansynth.protein.shape import CLASSES
 
 MAX_SCORE = 1e100  # a row with anything larger has overflowed, and counts as not scored
+_NUMBER = re.compile(r"-?\d")
 _SEPARATOR = re.compile(r"[,;]\s*|\s+(?:[,;]\s*)?")
 
 
@@ -29,7 +30,7 @@ def read_scores(path: Path) -> np.ndarray:
             try:
                 row = list(map(float, cells))
             except ValueError as error:
-                if not index:
+                if not index and not any(map(_NUMBER.match, cells)):
                     continue
                 raise UserError(f"{path}: line {number}: {str(error)[:80]}") from error
             if len(row) != CLASSES:
