@@ -7,7 +7,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from pansynth.files import atomic, digest
+from pansynth.files import atomic, digest, remove_partial
 
 VERSION = 1  # raise it when a stage's result changes for the same inputs
 
@@ -29,6 +29,7 @@ class Cache:
         if not path.exists():
             with FileLock(path.with_suffix(".lock")):
                 if not path.exists():
+                    remove_partial(path.parent, path.name)
                     with atomic(path) as scratch:
                         scratch.mkdir(mode=0o700)
                         make(scratch)

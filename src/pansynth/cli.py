@@ -53,10 +53,11 @@ def dispatch(arguments: list[str]) -> None:
 def main(arguments: list[str] | None = None) -> int:
     try:
         dispatch(sys.argv[1:] if arguments is None else arguments)
-    except (UserError, OSError) as error:
+    except (UserError, OSError, MemoryError) as error:
         if os.environ.get("PANSYNTH_DEBUG"):
             raise
-        print("pansynth: error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        words = [*["out of memory."] * isinstance(error, MemoryError), *str(error).splitlines()]
+        print("pansynth: error:", *words, file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -9,12 +9,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, AnyStr, Literal
 
 from isal import isal_zlib
 from xopen import xopen
 
 from pansynth.errors import UserError
+
+_LONGEST = 250_000_000  # characters held in memory as one line, or as one JSON file
 
 
 @contextmanager
@@ -26,6 +28,16 @@ def reading(path: Path, mode: Literal["rt", "rb"] = "rt") -> Iterator[IO[Any]]:
             yield stream
     except (OSError, EOFError, UnicodeDecodeError, zlib.error, damaged) as error:
         raise UserError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from error
+
+
+def numbered(stream: IO[AnyStr], path: Path, longest: int = _LONGEST) -> Iterator[tuple[int, AnyStr]]:
+    """The lines, counted from 1."""
+    number = 0
+    while line := stream.readline(longest + 1):
+        number += 1
+        if len(line) > longest:
+            raise UserError(f"{path}: line {number}: has over {longest:,} characters")
+        yield number, line
 
 
 @contextmanager
@@ -42,10 +54,24 @@ def atomic(path: Path) -> Iterator[Path]:
         if scratch.is_dir() and path.is_dir():
             shutil.rmtree(path)
         scratch.replace(path)
+    except OSError as error:
+        if error.errno and (not error.filename or error.filename2):
+            raise OSError(error.errno, error.strerror, str(path)) from error  # a failed write names no file
+        raise
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        scratch.unlink(missing_ok=True)
+        _remove(scratch)
+
+
+def remove_partial(folder: Path, name: str = "*") -> None:
+    """Remove what a killed process left of `atomic`. Only the holder of a lock knows that nobody is writing."""
+    for scratch in folder.glob(f".partial-*-{name}"):
+        _remove(scratch)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -61,8 +87,8 @@ def read_json(path: Path, version: int | None = None) -> Any:
     """Read JSON; with `version`, an object whose `format_version` this release knows."""
     with reading(path) as stream:
         try:
-            value = json.load(stream)
-        except json.JSONDecodeError as error:
+            value = json.loads(stream.read(_LONGEST))  # a longer one is then cut off, and so invalid
+        except (ValueError, RecursionError) as error:
             raise UserError(f"{path}: not valid JSON: {error}") from error
     if version is not None:
         found = value.get("format_version") if isinstance(value, dict) else None
@@ -84,14 +110,17 @@ def digest(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-def read_arrays(path: Path) -> dict[str, Any]:
-    """Read a safetensors file, which can hold nothing but numbers, as numpy arrays."""
+def read_arrays(path: Path, **types: str) -> dict[str, Any]:
+    """Read a safetensors file, which can hold nothing but numbers. Arrays named in `types` come flat, as those."""
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
     try:
-        return load_file(path)
-    except (OSError, SafetensorError) as error:
+        arrays = load_file(path)
+        return arrays | {
+            key: arrays[key].astype(kind, casting="same_kind").ravel() for key, kind in types.items()
+        }
+    except (OSError, SafetensorError, KeyError, TypeError) as error:
         raise UserError(f"{path}: cannot be read: {error}") from error
 
 

@@ -6,7 +6,7 @@ from cohorts import People, reverse_complement
 
 import pansynth
 from pansynth.cohort import dna
-from pansynth.cohort.fasta import MAX_LOCUS
+from pansynth.cohort.limits import MAX_LOCUS
 from pansynth.errors import UserError
 
 

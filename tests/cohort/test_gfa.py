@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from cohort.reading import cohort_of, spelled
 
+from pansynth.cohort import gfa
 from pansynth.errors import UserError
 
 NODES = "S\t1\tAAC\nS\t2\tG\nS\t3\tTTA\n"
@@ -59,6 +60,15 @@ def test_reversed_paths_loops_and_ambiguity_codes():
 def test_refusals_name_file_line_and_cause(text, cause):
     with pytest.raises(UserError, match=f"input.gfa: {cause}"):
         cohort_of("gfa", text)
+
+
+def test_a_whole_chromosome_is_refused_with_a_recipe(monkeypatch):
+    loop = f"S\t1\t{'A' * 10**5}\nL\t1\t+\t1\t+\t0M\nP\ta#1#c\t{'1+,' * 200}1+\t*\n"
+    with pytest.raises(UserError, match=r"line 3: a#1#c is longer than 20,000,000 bases.*odgi extract"):
+        cohort_of("gfa", loop)
+    monkeypatch.setattr(gfa, "MAX_GRAPH_BASES", 5)
+    with pytest.raises(UserError, match=r"line 3: the graph passes.*odgi extract"):
+        cohort_of("gfa", CLEAN)
 
 
 def test_the_person_is_the_part_before_the_first_hash():

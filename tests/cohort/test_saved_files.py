@@ -66,6 +66,12 @@ def test_an_unreadable_file_is_refused_by_name(kind, damage):
         cohort_of(kind, content.get(damage), **options(kind))
 
 
+@pytest.mark.parametrize("kind", ["gfa", "fasta"])
+def test_a_small_archive_of_one_endless_line_is_refused(kind):
+    with pytest.raises(UserError, match="line 1: has over 250,000,000 characters"):
+        cohort_of(kind, gzip.compress(b"A" * 10**6) * 5000, f"input.{kind}.gz")
+
+
 @pytest.mark.parametrize("kind", ["gfa", "fasta", "vcf"])
 def test_fuzzed_files_are_read_or_refused(kind):
     """PANSYNTH_FUZZ sets the number of rounds."""

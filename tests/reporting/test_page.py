@@ -120,16 +120,7 @@ def test_the_csv_holds_every_run_and_no_formula(tmp_path):
     assert (failed["status"], failed["epsilon"], failed["epsilon_unit"]) == ("failed", "8.99", "window")
 
 
-@pytest.mark.parametrize(
-    ("fields", "file"),
-    [
-        ({"metrics": {"useful/r2_error": "low"}}, "metrics"),
-        ({"curves": {"loss": [1, 2]}}, "curves"),
-        ({"plots": {"synthetic": {"pca": 1}}}, "plots"),
-        ({"name": None}, "run"),
-    ],
-)
-def test_a_damaged_record_is_named(tmp_path, fields, file):
-    with pytest.raises(UserError, match=f"dp-3-0.2-0/{file}.json"):
-        write_report([run(**fields)], [], tmp_path / "report.html")
+def test_damaged_plots_are_named(tmp_path):
+    with pytest.raises(UserError, match=r"dp-3-0.2-0/plots\.json"):
+        write_report([run(plots={"synthetic": {"pca": 1}})], [], tmp_path / "report.html")
     assert list(tmp_path.iterdir()) == []

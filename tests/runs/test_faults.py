@@ -1,14 +1,19 @@
 import errno
+import json
 import os
+import random
+import resource
 import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from cohorts import PANSYNTH, QUICK, People, read, train
+from cohorts import PANSYNTH, QUICK, People, pansynth, read, train
 from filelock import FileLock
 
+from pansynth.cli import main
+from pansynth.files import read_arrays
 from pansynth.privacy import callback
 from pansynth.training.module import HaplotypeModel
 
@@ -28,6 +33,11 @@ def wait_for(condition, process):
 
 def spent():
     return read("run/privacy.json")["steps"] if Path("run/privacy.json").exists() else 0
+
+
+def ranks(process):
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return sorted(int(pid) for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes())
 
 
 def count_steps(monkeypatch):
@@ -54,15 +64,12 @@ def test_a_killed_run_resumes_and_its_lost_steps_stay_spent(monkeypatch, refused
     assert spent() == 150 and read("run/privacy.json")["epsilon"] <= 9
 
 
-def test_a_killed_rank_ends_the_run_with_one_line_and_it_resumes():
+@pytest.mark.parametrize(("rank", "number"), [(1, signal.SIGKILL), (0, signal.SIGTERM)])
+def test_a_killed_rank_ends_the_run_with_one_line_and_it_resumes(rank, number):
     words = command("privacy.steps=150", "trainer=ddp")
     process = subprocess.Popen([*PANSYNTH, *words], stderr=subprocess.PIPE, text=True)
     wait_for(lambda: spent() >= 3, process)
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    os.kill(
-        max(int(pid) for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()),
-        signal.SIGKILL,
-    )
+    os.kill(ranks(process)[rank], number)
     error = process.communicate(timeout=120)[1]
     assert (
         process.returncode == 2 and "again to resume" in error and read("run/run.json")["status"] == "failed"
@@ -71,7 +78,73 @@ def test_a_killed_rank_ends_the_run_with_one_line_and_it_resumes():
     assert spent() == 150
 
 
-def test_plain_training_resumes_to_the_same_model(monkeypatch):
+def test_ranks_end_with_the_process_that_started_them():
+    words = command("privacy.steps=100000", "trainer=ddp")
+    # As in the background of a script, where the signal that torch sends to orphans is ignored.
+    background = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+    process = subprocess.Popen([*background, *PANSYNTH, *words], stdout=subprocess.PIPE)
+    wait_for(spent, process)
+    process.kill()
+    process.communicate(timeout=120)  # the ranks hold the pipe open while they live
+    assert spent() < 100_000
+
+
+def test_a_terminated_run_does_not_report_success():
+    process = subprocess.Popen([*PANSYNTH, *command("privacy.steps=100000")])
+    wait_for(spent, process)
+    process.terminate()
+    assert process.wait(120) == -signal.SIGTERM
+
+
+def test_ctrl_c_stops_training_and_still_works_afterwards(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    handlers = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)
+    monkeypatch.setattr(HaplotypeModel, "training_step", interrupted)
+    assert main(command()) == 130
+    assert (signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)) == handlers
+
+
+def test_a_sweep_killed_at_random_moments_keeps_what_it_finished():
+    """PANSYNTH_KILLS sets the number of kills; PANSYNTH_KILL_WORDS adds settings, such as trainer=ddp."""
+    words = ["train", "-m", *QUICK, *PEOPLE.write("vcf"), "dataset.open=true", "privacy.steps=20"]
+    words += os.environ.get("PANSYNTH_KILL_WORDS", "").split()
+    rng, finished, steps = random.Random(0), {}, {}
+
+    def visible(pattern):
+        return [file for file in Path("outputs").rglob(pattern) if "/.partial-" not in str(file)]
+
+    def check():
+        assert all(file.read_bytes() == content for file, content in finished.items())
+        assert all(isinstance(read_arrays(file), dict) for file in visible("*.safetensors"))
+        records = {file: json.loads(file.read_bytes()) for file in visible("*.json") if file.is_file()}
+        for file, record in records.items():
+            if file.name == "privacy.json":
+                assert steps.get(file, 0) <= record["steps"] <= 20
+                steps[file] = record["steps"]
+            if file.name == "run.json" and record["status"] == "finished":
+                finished.update({kept: kept.read_bytes() for kept in file.parent.glob("[mprs]*.*")})
+
+    seeds = 2
+    for _ in range(int(os.environ.get("PANSYNTH_KILLS", "3"))):
+        sweep = [*words, f"dataset.split_seed=range({seeds})"]
+        process = subprocess.Popen([*PANSYNTH, *sweep], stderr=subprocess.PIPE, text=True)
+        assert any(line.startswith("People") for line in process.stderr) or process.wait() == 0
+        time.sleep(rng.expovariate(1 / (10 if "trainer=ddp" in words else 2)))
+        process.kill()
+        process.communicate(timeout=120)
+        assert process.returncode in (0, -signal.SIGKILL)
+        seeds += 2 * (process.returncode == 0)
+        check()
+        assert not visible("run.json") or main(["report", "out=page.html"]) == 0
+    pansynth(*words, f"dataset.split_seed=range({seeds})")
+    check()
+    assert [read(file)["status"] for file in visible("run.json")] == ["finished"] * seeds
+    assert set(steps.values()) == {20} and not list(Path("outputs").rglob(".partial-*"))
+
+
+def test_plain_training_resumes_to_the_same_model(monkeypatch, refused):
     words = [*PEOPLE.lab("gfa"), "privacy=none", "training.steps=12", "trainer.checkpoint_seconds=1e-9"]
     whole = train("whole", *words, "cache_dir=other")
     taken, step = [], HaplotypeModel.training_step
@@ -83,8 +156,7 @@ def test_plain_training_resumes_to_the_same_model(monkeypatch):
         step(module, batch)
 
     monkeypatch.setattr(HaplotypeModel, "training_step", failing)
-    with pytest.raises(MemoryError):
-        train("run", *words)
+    assert "out of memory" in refused("train", *QUICK, *words, "logger=none", "hydra.run.dir=run")
     train("run", *words)
     assert taken == [*range(8), *range(7, 12)]
     assert (
@@ -94,8 +166,6 @@ def test_plain_training_resumes_to_the_same_model(monkeypatch):
 
 def test_a_full_disk_at_any_write_loses_nothing(monkeypatch, capsys):
     """Each attempt fails at a later file than the last, until one gets through."""
-    from pansynth.cli import main
-
     taken, sync, room = count_steps(monkeypatch), os.fsync, [0]
 
     def filling(descriptor):
@@ -113,6 +183,24 @@ def test_a_full_disk_at_any_write_loses_nothing(monkeypatch, capsys):
         assert not list(Path().rglob(".partial-*"))
     assert code == 0 and attempt > 10 and read("run/run.json")["status"] == "finished"
     assert spent() == 3 and set(taken) == {0, 1, 2}
+
+
+def test_writes_that_stop_halfway_give_one_line_and_lose_nothing(capsys):
+    """The system refuses to grow a file past a limit, which rises with each attempt."""
+    words = command("model.width=64", "generation.count=400", "trainer.checkpoint_seconds=1e-9")
+    train("warm", *PEOPLE.lab("vcf"), "cache_dir=other")  # so that no library still has a cache to write
+    before, named = resource.getrlimit(resource.RLIMIT_FSIZE), set()
+    for size in (2 ** (9 + attempt) for attempt in range(16)):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+        try:
+            code = main(words)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        if not code:
+            break
+        named.add(capsys.readouterr().err.splitlines()[-1].partition("File too large: ")[2])
+        assert not list(Path().rglob(".partial-*"))
+    assert code == 0 and spent() == 3 and len(named) > 3 and "" not in named
 
 
 def test_finished_work_and_other_files_are_never_overwritten(refused):

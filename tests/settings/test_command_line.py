@@ -62,6 +62,10 @@ def test_help_lists_every_setting(command, capsys):
         ("generation.count=0", "generation.count"),
         ("generation.count=1000000000", "generation.count"),
         ("model.width=100000", "model.width"),
+        ("model.width=8192 model.layers=96", "parameters"),
+        ("privacy.steps=1000000000", "privacy.steps"),
+        ("trainer.devices=1000", "trainer.devices"),
+        ("-m seed=range(1000000000)", "over 10,000 jobs"),
         ("trainer.precision=16-mixed", "trainer.precision"),
         ("tokenizer.graph_people=train", "privacy=none"),
         ("dataset=gfa", "dataset.path is required"),
@@ -86,6 +90,12 @@ def test_paths_and_regions_are_one_value(path):
         "dataset=vcf", f"dataset.path={path}", "dataset.reference=r", f"dataset.region={region}"
     ).dataset
     assert (dataset.path, dataset.region) == (path, region)
+
+
+def test_a_tilde_is_the_home_folder_for_outputs_too(monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("my home").absolute()))
+    pansynth("tokenize", *People.simulate().lab("vcf"), "hydra.run.dir=~/tokens")
+    assert Path("my home/tokens/tokens.npy").exists() and not Path("~").exists()
 
 
 def test_a_run_is_named_by_its_settings_and_the_content_of_its_inputs():

@@ -1,5 +1,6 @@
 """FASTA files, read a record at a time through pyfaidx."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +8,10 @@ import pyfaidx
 
 from pansynth.cache import Cache
 from pansynth.cohort import dna
+from pansynth.cohort.limits import MAX_FASTA_BASES, MAX_LOCUS
 from pansynth.errors import UserError
-from pansynth.files import reading
+from pansynth.files import numbered, reading
 from pansynth.settings.inputs import content_digest
-
-MAX_LOCUS = 20_000_000  # bases; four times the MHC
 
 
 class Assemblies:
@@ -37,11 +37,17 @@ class Assemblies:
         return self.read(row, 0, self.length(row))[0]
 
 
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """A generator, so that a failure to write the copy is not blamed on the input."""
+    with reading(path) as stream:
+        yield from numbered(stream, path)
+
+
 def _index_copy(path: Path, copy: Path, limit: int | None) -> None:
     lengths: dict[str, int] = {}
-    name = None
-    with reading(path) as lines, copy.open("w", encoding="utf-8") as out:
-        for number, line in enumerate(lines, 1):
+    name, total = None, 0
+    with copy.open("w", encoding="utf-8") as out:
+        for number, line in _lines(path):
             line = line.strip()
             if line.startswith(">"):
                 out.write("\n" if name else "")
@@ -56,7 +62,10 @@ def _index_copy(path: Path, copy: Path, limit: int | None) -> None:
                     raise UserError(f"{path}: line {number}: not FASTA, which begins with a > line")
                 if not line.isascii():
                     raise UserError(f"{path}: line {number}: holds something that is not a base")
-                lengths[name] += out.write(line.replace(" ", ""))
+                written = out.write(line.replace(" ", ""))
+                lengths[name], total = lengths[name] + written, total + written
+                if limit and total > MAX_FASTA_BASES:
+                    raise UserError(f"{path}: has over {MAX_FASTA_BASES:,} bases; take a shorter locus")
                 if limit and lengths[name] > limit:
                     raise UserError(
                         f"{path}: {name} is longer than {limit:,} bases; cut out one locus: find it with "

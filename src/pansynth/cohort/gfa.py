@@ -9,11 +9,13 @@ import numpy as np
 
 from pansynth.cohort import dna
 from pansynth.cohort.graph import Graph, unique_edges
+from pansynth.cohort.limits import MAX_GFA_BYTES, MAX_GRAPH_BASES, MAX_LOCUS
 from pansynth.cohort.ragged import Ragged
 from pansynth.errors import UserError
-from pansynth.files import reading
+from pansynth.files import numbered, reading
 
 _COLUMNS = {b"S": 3, b"L": 5, b"P": 3, b"W": 7}
+_CUT = "cut out one locus, for example with `odgi extract -r PATH:FIRST-LAST`"
 _NO_OVERLAP = re.compile(rb"\*?|(0+[MIDNSHPX=])+|0|OM")
 
 
@@ -64,7 +66,8 @@ def read_gfa(path: Path) -> GraphWalks:
 def _read_records(path: Path) -> _Records:
     records = _Records(path, {kind: [] for kind in _COLUMNS})
     with reading(path, "rb") as stream:
-        for number, line in enumerate(stream, 1):
+        size = bases = 0
+        for number, line in numbered(stream, path):
             if not line.endswith(b"\n"):
                 records.unended = number
             fields = line.removeprefix(codecs.BOM_UTF8).strip().split(b"\t")
@@ -73,6 +76,10 @@ def _read_records(path: Path) -> _Records:
                 if len(fields) < _COLUMNS[kind]:
                     raise records.error(number, f"{_text(kind)} line with only {len(fields)} columns")
                 records.of[kind].append((number, fields))
+                size, bases = size + len(line), bases + len(fields[2]) * (kind == b"S")
+                if size > MAX_GFA_BYTES or bases > MAX_GRAPH_BASES:
+                    cause = f"passes {MAX_GFA_BYTES:,} bytes, or {MAX_GRAPH_BASES:,} bases of segments"
+                    raise records.error(number, f"the graph {cause}; {_CUT}")
             elif kind[:2] in (b"S ", b"L ", b"P ", b"W "):
                 raise records.error(number, "columns must be separated by tabs, not spaces")
             elif kind == b"H" and any(tag.startswith(b"VN:Z:2") for tag in fields):
@@ -132,7 +139,9 @@ def _path(
     if len(missing := np.flatnonzero(~graph.joins(walk))):
         a, b = map(_text, steps[missing[0] : missing[0] + 2])
         raise records.error(line, f"{name} goes from {a} to {b}, which no L line joins")
-    if line == records.unended and _stops_short(records, fields, graph.length(walk)):
+    if (length := graph.length(walk)) > MAX_LOCUS:
+        raise records.error(line, f"{name} is longer than {MAX_LOCUS:,} bases; {_CUT}")
+    if line == records.unended and _stops_short(records, fields, length):
         raise records.error(line, f"{name} stops short")
     return name, walk
 

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from pansynth.cohort.dna import CODE, LETTERS
 from pansynth.cohort.graph import Graph
 from pansynth.cohort.ragged import Ragged
 from pansynth.cohort.variants import Locus, Variant
 from pansynth.files import read_arrays, read_json, write_arrays, write_json
+from pansynth.validation import validated
 
 FORMAT_VERSION = 1
 NO_CUTS = np.empty(0, np.int64)
@@ -61,18 +63,18 @@ class Pangenome:
 
     @staticmethod
     def load(folder: Path) -> "Pangenome":
-        facts, arrays = (
-            read_json(folder / "graph.json", FORMAT_VERSION),
-            read_arrays(folder / "graph.safetensors"),
-        )
+        facts = read_json(folder / "graph.json", FORMAT_VERSION)
+        types = {"bases": "uint8", "offsets": "int64", "edges": "int32", "starts": "int32", "ends": "int32"}
+        arrays = read_arrays(folder / "graph.safetensors", **types)
         alleles = None
         if "locus" in facts:
-            locus = Locus(**facts["locus"] | {"bases": facts["locus"]["bases"].encode()})
             rows = (row.encode().split() for row in facts["variants"])
             alleles = Alleles(
-                locus, [Variant(int(at), ref, alt) for at, ref, alt in rows], arrays["node_variants"]
+                validated(Locus, facts["locus"], folder / "graph.json"),
+                [Variant(int(at), ref, alt) for at, ref, alt in rows],
+                arrays["node_variants"].astype(np.int32, casting="same_kind").ravel(),
             )
-        graph = Graph(Ragged(arrays["bases"], arrays["offsets"]), arrays["edges"])
+        graph = Graph(Ragged(arrays["bases"], arrays["offsets"]), arrays["edges"].reshape(-1, 2))
         loaded = Pangenome(graph, arrays["starts"], arrays["ends"], alleles)
         loaded._check()
         return loaded
@@ -81,13 +83,19 @@ class Pangenome:
         """Compiled code trusts these arrays, and the file may be a stranger's."""
         nodes = self.graph.nodes
         handles = np.concatenate([self.graph.edges.ravel(), self.starts, self.ends])
-        in_range = handles.min() >= 0 and handles.max() < 2 * len(nodes)
-        if (
-            not in_range
-            or nodes.offsets[0]
-            or nodes.offsets[-1] != len(nodes.values)
-            or nodes.lengths.min() < 0
-        ):
+        sound = [
+            handles.min() >= 0 and handles.max() < 2 * len(nodes),
+            nodes.offsets[0] == 0 and nodes.offsets[-1] == len(nodes.values) and nodes.lengths.min() >= 0,
+            np.array_equal(LETTERS[CODE[nodes.values]], nodes.values),
+        ]
+        if alleles := self.alleles:
+            calls = alleles.node_variants
+            sound.append(len(calls) == len(nodes) and calls.max() < len(alleles.variants))
+            sound.append(
+                all(0 <= variant.position < len(alleles.locus.bases) for variant in alleles.variants)
+            )
+            sound.append(0 <= alleles.locus.start < 2**40 and len(alleles.locus.contig.split()) == 1)
+        if not all(sound):
             raise ValueError("the graph's arrays do not agree")
 
     def walk_spelling(self, prefix: np.ndarray) -> tuple[np.ndarray, int]:

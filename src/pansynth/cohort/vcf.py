@@ -14,7 +14,8 @@ import cyvcf2
 import numpy as np
 
 from pansynth.cohort import dna
-from pansynth.cohort.fasta import MAX_LOCUS, Assemblies
+from pansynth.cohort.fasta import Assemblies
+from pansynth.cohort.limits import MAX_LOCUS, MAX_PLOIDY
 from pansynth.cohort.ragged import Ragged, distinct
 from pansynth.cohort.variants import Calls, Locus, Variant
 from pansynth.errors import UserError
@@ -22,7 +23,6 @@ from pansynth.files import reading
 from pansynth.settings.dataset import parse_region
 
 cyvcf2.cyvcf2.set_htslib_log_level(0)  # its complaints reach the user as one UserError
-_MAX_PLOIDY = 16
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,11 @@ def read_vcf(path: Path, locus: Locus, cut: bool) -> VcfCohort:
             if isinstance(variant, str):
                 counts[variant] += len(sample)
             elif len(sample):
-                carriers.setdefault(variant, []).append((sample * _MAX_PLOIDY + phase).astype(np.int32))
+                carriers.setdefault(variant, []).append((sample * MAX_PLOIDY + phase).astype(np.int32))
     carried = sorted(carriers, key=lambda variant: variant.position)  # ties keep the file's order
     slots = Ragged.of(distinct(np.concatenate(carriers[variant])) for variant in carried)
     first_row = np.cumsum(ploidy) - ploidy
-    rows = first_row[slots.values // _MAX_PLOIDY] + slots.values % _MAX_PLOIDY
+    rows = first_row[slots.values // MAX_PLOIDY] + slots.values % MAX_PLOIDY
     return VcfCohort(
         Calls(locus, carried, Ragged.grouped(rows, slots.rows.astype(np.int32), int(ploidy.sum()))),
         [sample for sample, copies in zip(samples, ploidy, strict=True) for _ in range(copies)],
@@ -217,8 +217,8 @@ def _genotypes(path: Path, record: Any, samples: list[str]) -> np.ndarray:
     except Exception as error:
         raise UserError(f"{place}: the record has no genotypes (GT)") from error
     genotypes, phased = table[:, :-1], table[:, -1] == 1
-    if genotypes.max() > len(record.ALT) or genotypes.shape[1] > _MAX_PLOIDY:
-        raise UserError(f"{place}: a genotype names an allele that the record lacks, or over {_MAX_PLOIDY}")
+    if genotypes.max() > len(record.ALT) or genotypes.shape[1] > MAX_PLOIDY:
+        raise UserError(f"{place}: a genotype names an allele that the record lacks, or over {MAX_PLOIDY}")
     if not phased.all():
         alleles = np.maximum(genotypes, 0)
         unknown = ((alleles != alleles[:, :1]) & (genotypes != -2)).any(axis=1) & ~phased

@@ -11,7 +11,7 @@ import numpy as np
 from pansynth.errors import UserError
 from pansynth.evaluation.identity import LEAST_IDENTITY, Identity, identity_scores
 from pansynth.evaluation.result import Scores
-from pansynth.files import reading
+from pansynth.files import numbered, reading
 
 _OPERATION = re.compile(r"([0-9]+)([=XMIDNSHP])")
 
@@ -28,7 +28,7 @@ def paf_scores(paf: Path, lengths: dict[str, int]) -> Scores:
     """`lengths` has every query, since those that did not align are missing from the file."""
     records = defaultdict(list)
     with reading(paf) as stream:
-        for number, line in enumerate(stream, 1):
+        for number, line in numbered(stream, paf):
             try:
                 record = _parse(line, lengths) if line.strip() else None
             except ValueError as error:

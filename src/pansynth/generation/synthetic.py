@@ -26,7 +26,7 @@ def people_of(count: int, settings: GenerationSettings, extent: Extent) -> np.nd
     ploidies = np.array([settings.ploidy] if settings.ploidy else extent.ploidies)
     # Steps of the golden ratio meet each ploidy in its proportion, however few people there are.
     chosen = (np.arange(count) * 0.6180339887 + 0.5) % 1 * len(ploidies)
-    return np.repeat(np.arange(count), ploidies[chosen.astype(int)])[:count]
+    return np.repeat(np.arange(count), ploidies[chosen.astype(int)].clip(max=count))[:count]
 
 
 @dataclass(frozen=True)

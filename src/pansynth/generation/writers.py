@@ -1,5 +1,6 @@
 """FASTA, VCF and GFA. The writers see the tokenizer and the samples, and nothing of the input files."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -18,17 +19,20 @@ _LINE = 80
 
 
 def write_synthetic(synthetic: Synthetic, folder: Path) -> None:
-    """Every format that these haplotypes have."""
-    fasta, vcf, index, gfa = (folder / name for name in FILES)
-    if synthetic.alleles:
-        with atomic(index) as index_scratch, atomic(vcf) as scratch:
-            _write_vcf(synthetic, synthetic.alleles, scratch)
-            pysam.tabix_index(str(scratch.absolute()), preset="vcf", index=str(index_scratch.absolute()))
-    if isinstance(synthetic.tokenizer, WalkTokenizer):
-        with atomic(gfa) as scratch:
-            _write_gfa(synthetic, synthetic.tokenizer, scratch)
-    with atomic(fasta) as scratch:
-        _write_fasta(synthetic, scratch)
+    """Every format that these haplotypes have. None gets its name until all are written."""
+    with ExitStack() as stack:
+
+        def scratch(name: str) -> Path:
+            return stack.enter_context(atomic(folder.absolute() / name))
+
+        fasta, vcf, index, gfa = FILES
+        _write_fasta(synthetic, scratch(fasta))
+        if synthetic.alleles:
+            index_path, path = scratch(index), scratch(vcf)
+            _write_vcf(synthetic, synthetic.alleles, path)
+            pysam.tabix_index(str(path), preset="vcf", index=str(index_path))
+        if isinstance(synthetic.tokenizer, WalkTokenizer):
+            _write_gfa(synthetic, synthetic.tokenizer, scratch(gfa))
 
 
 def _write_fasta(synthetic: Synthetic, path: Path) -> None:
@@ -57,7 +61,7 @@ def _write_vcf(synthetic: Synthetic, alleles: Alleles, path: Path) -> None:
             ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *synthetic.samples]
         ),
     ]
-    with pysam.BGZFile(str(path.absolute()), "wb", None) as out:
+    with pysam.BGZFile(str(path), "wb", None) as out:
         out.write("\n".join([*header, ""]).encode())
         for (position, ref, alt), rows in zip(alleles.variants, carriers, strict=True):
             calls[:, 1] = ord("0")

@@ -4,22 +4,27 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from opacus.accountants import PRVAccountant
 from opacus.accountants.analysis.gdp import compute_mu_poisson, delta_eps_mu
+from pydantic import Field
 from scipy.optimize import brentq
 
 from pansynth.errors import UserError
+from pansynth.settings.pipeline import MAX_PRIVATE_STEPS
 
 _LEAST_NOISE = 0.2  # below this the accountant's grid outgrows memory
 
 
 @dataclass(frozen=True)
 class Mechanism:
-    noise_multiplier: float
-    sample_rate: float
-    steps: int
+    """The bounds are checked where one is read from a file."""
+
+    noise_multiplier: Annotated[float, Field(ge=_LEAST_NOISE, le=1e9)]
+    sample_rate: Annotated[float, Field(gt=0, le=1)]
+    steps: Annotated[int, Field(ge=0, le=MAX_PRIVATE_STEPS)]
 
 
 def epsilon(mechanisms: Iterable[Mechanism], delta: float, error: float = 0.01) -> float:

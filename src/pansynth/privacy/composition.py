@@ -2,6 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from pansynth.privacy.accounting import Mechanism, epsilon
 
@@ -13,7 +16,11 @@ class Spending:
     protected: frozenset[str]  # read only through the mechanisms
     exposed: frozenset[str]  # public, or trained on with no guarantee for a person
     mechanisms: tuple[Mechanism, ...]
-    delta: float
+    delta: Annotated[float, Field(ge=0, le=0.1)]
+
+    def __post_init__(self) -> None:
+        if self.mechanisms and not self.delta:
+            raise ValueError("noisy steps need a δ above 0")
 
     @property
     def people(self) -> frozenset[str]:

@@ -32,11 +32,6 @@ def epsilon_key(unit: str) -> str:
     return "privacy/epsilon" if unit == "person" else f"privacy/epsilon_per_{unit}"
 
 
-def mechanisms_of(record: dict[str, Any]) -> list[Mechanism]:
-    entries = [record, *record.get("further_mechanisms", [])]
-    return [Mechanism(e["noise_multiplier"], e["sample_rate"], e["steps"]) for e in entries if e.get("steps")]
-
-
 @dataclass
 class Ledger:
     path: Path

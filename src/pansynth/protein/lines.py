@@ -1,11 +1,11 @@
 """Text files with a line for each sequence, read within limits that keep memory bounded."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import IO
 
 from pansynth.errors import UserError
+from pansynth.files import numbered
 
 MAX_CHARACTERS = 10_000_000  # of a line or a FASTA record; titin has 36,000 residues
 MAX_ROWS = 10_000_000  # iDASH24 trains on 1,000,000
@@ -13,9 +13,7 @@ MAX_ROWS = 10_000_000  # iDASH24 trains on 1,000,000
 
 def numbered_lines(stream: IO[str], path: Path) -> Iterator[tuple[int, str]]:
     """The lines that hold more than empty cells, without a spreadsheet's quotes."""
-    for number, line in enumerate(iter(partial(stream.readline, MAX_CHARACTERS + 1), ""), 1):
-        if len(line) > MAX_CHARACTERS:
-            raise UserError(f"{path}: line {number}: has over {MAX_CHARACTERS:,} characters")
+    for number, line in numbered(stream, path, MAX_CHARACTERS):
         if line.strip(',;" \t\n'):
             yield number, line.replace('"', "").strip()
 

@@ -36,8 +36,6 @@ def write_report(runs: list[RunRecord], budgets: list[str], out: Path) -> None:
     table = out.with_suffix(".csv")
     if table == out or out.is_dir():
         raise UserError(f"{out}: the report needs a file name such as report.html")
-    for run in runs:
-        _check(run)
     runs = sorted(runs, key=lambda run: (run.cohort, Level.of(run), run.name))
     finished = [run for run in runs if run.status == "finished"]
     cohorts = grouped(finished, lambda run: run.cohort)
@@ -88,27 +86,5 @@ def _section(runs: list[RunRecord], one_of_many: bool) -> Section:
 def _charts(run: RunRecord) -> list[Chart]:
     try:
         return run_charts(run.plots)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise UserError(f"{run.folder / 'plots.json'}: not as `pansynth train` writes it") from error
-
-
-def _check(run: RunRecord) -> None:
-    """A run folder may be someone else's, or edited."""
-
-    def numbers(values: object) -> bool:
-        return isinstance(values, list) and all(isinstance(value, int | float) for value in values)
-
-    def curve(points: object) -> bool:
-        return isinstance(points, list) and all(numbers(point) and len(point) == 2 for point in points)
-
-    sound = {
-        "run": isinstance(run.settings, dict)
-        and all(isinstance(text, str) for text in (run.name, run.cohort))
-        and numbers([run.settings.get("privacy.epsilon") or 0]),
-        "metrics": isinstance(run.metrics, dict) and numbers([*run.metrics.values()]),
-        "privacy": isinstance(run.privacy, dict) and numbers([run.privacy.get("epsilon") or 0]),
-        "curves": isinstance(run.curves, dict) and all(map(curve, run.curves.values())),
-    }
-    for part, is_sound in sound.items():
-        if not is_sound:
-            raise UserError(f"{run.folder / part}.json: not as `pansynth train` writes it")
+    except (AttributeError, KeyError, TypeError, ValueError, IndexError) as error:
+        raise UserError(f"{run.folder / 'plots.json'}: not as pansynth writes it") from error

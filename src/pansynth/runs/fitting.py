@@ -2,7 +2,7 @@
 
 import logging
 import math
-import os
+import shutil
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +14,14 @@ from transformers import GPT2LMHeadModel
 
 from pansynth.cohort.ragged import Ragged
 from pansynth.errors import UserError
-from pansynth.files import read_json, write_json
+from pansynth.files import read_json, remove_partial, write_json
 from pansynth.privacy.accounting import Mechanism, calibrate
 from pansynth.privacy.callback import DifferentialPrivacy, unit_norms
 from pansynth.privacy.ledger import Ledger, noiseless
 from pansynth.privacy.sampler import PoissonUnits
 from pansynth.reporting.tracking import Tracker
 from pansynth.runs.study import Study
+from pansynth.settings.pipeline import MAX_PRIVATE_STEPS
 from pansynth.tokenizers.corpus import Corpus
 from pansynth.training.batches import tile
 from pansynth.training.data import Packing, ShuffledWindows, Step, TokenData
@@ -91,6 +92,7 @@ class Fitting:
         def make(folder: Path) -> None:
             nonlocal logged
             draw, schedule = self._plain_plan()
+            remove_partial(checkpoint.parent, checkpoint.name)
             progress = restore(model, checkpoint)
             tracker.replay(shown(progress.curves))
             log.info(
@@ -101,7 +103,7 @@ class Fitting:
             data = TokenData(draw, self.packing(draw.corpus), range(progress.step, schedule.steps))
             module = HaplotypeModel(model, schedule, progress)
             run_stage(module, data, checkpoint, self._hardware, tracker.logger, self._monitors())
-            os.link(checkpoint, folder / "checkpoint.pt")
+            shutil.copyfile(checkpoint, folder / "checkpoint.pt")
             logged = True
 
         folder = self.study.cache.stage("models", key, make)
@@ -193,6 +195,10 @@ class Fitting:
         rate = privacy.sample_rate or min(privacy.batch_size / units, 0.25)
         wanted = privacy.epsilon, privacy.delta or min(1e-5, 0.1 / units), rate
         steps = privacy.steps or math.ceil(privacy.epochs / rate)
+        if steps > MAX_PRIVATE_STEPS:
+            raise UserError(
+                f"privacy.epochs={privacy.epochs:g} at a sample rate of {rate:.2g} is over {MAX_PRIVATE_STEPS:,} steps"
+            )
 
         def make(folder: Path) -> None:
             write_json(folder / "plan.json", asdict(calibrate(*wanted, steps)))

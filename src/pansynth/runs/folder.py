@@ -1,7 +1,6 @@
 """A run's folder: one run holds it, one process at a time, and run.json says how far it got."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pansynth.errors import UserError
-from pansynth.files import read_json, write_json
+from pansynth.files import read_json, remove_partial, write_json
 from pansynth.reporting.record import FORMAT_VERSION
 from pansynth.settings.commands import CohortSettings
 from pansynth.settings.config import flatten
@@ -72,8 +71,7 @@ def claimed(path: Path, command: str, settings: CohortSettings) -> Iterator[RunF
     try:
         if earlier := _earlier(path, record):
             folder.record = earlier if earlier["status"] == "finished" else earlier | record
-        for scratch in path.glob(".partial-*"):
-            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
+        remove_partial(path)
         yield folder
     except BaseException:
         if folder.record.get("status") == "running":

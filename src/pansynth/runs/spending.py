@@ -4,13 +4,11 @@ import csv
 from dataclasses import asdict
 from pathlib import Path
 
-from pansynth.errors import UserError
 from pansynth.files import digest, read_json, reading, write_json
-from pansynth.privacy.accounting import Mechanism
 from pansynth.privacy.composition import Spending, Total, compose
-from pansynth.privacy.ledger import mechanisms_of
 from pansynth.reporting.record import RunRecord
 from pansynth.reporting.sweep import grouped
+from pansynth.validation import validated
 
 FORMAT_VERSION = 1
 
@@ -23,10 +21,11 @@ def spending_of(run: RunRecord) -> Spending:
     )
     if not run.releasable:
         return Spending(frozenset(), public | private, (), 0.0)
-    try:
-        return Spending(private, public, tuple(mechanisms_of(run.privacy)), run.privacy.get("delta") or 0.0)
-    except (KeyError, TypeError, ValueError) as error:
-        raise UserError(f"{run.folder / 'privacy.json'}: not as `pansynth train` writes it") from error
+    mechanisms = [*[run.privacy] * bool(run.privacy.get("steps")), *run.privacy.get("further_mechanisms", [])]
+    spent = {"mechanisms": mechanisms, "delta": run.privacy.get("delta") or 0.0}
+    return validated(
+        Spending, {"protected": private, "exposed": public, **spent}, run.folder / "privacy.json"
+    )
 
 
 def identifier(run: RunRecord, spending: Spending) -> str:
@@ -67,16 +66,6 @@ def register(registry: Path, run: RunRecord) -> Total:
     registry.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds names
     entry = asdict(spending) | {"protected": sorted(spending.protected), "exposed": sorted(spending.exposed)}
     write_json(registry / f"{identifier(run, spending)}.json", {"format_version": FORMAT_VERSION, **entry})
-    released = [_entry(path) for path in sorted(registry.glob("[0-9a-f]*.json"))]
+    paths = sorted(registry.glob("[0-9a-f]*.json"))
+    released = [validated(Spending, read_json(path, FORMAT_VERSION), path) for path in paths]
     return compose([other for other in released if other.people & spending.protected], spending.protected)
-
-
-def _entry(path: Path) -> Spending:
-    entry = read_json(path, FORMAT_VERSION)
-    try:
-        mechanisms = tuple(Mechanism(**mechanism) for mechanism in entry["mechanisms"])
-        return Spending(
-            frozenset(entry["protected"]), frozenset(entry["exposed"]), mechanisms, entry["delta"]
-        )
-    except (KeyError, TypeError) as error:
-        raise UserError(f"{path}: not as `pansynth release` writes it") from error

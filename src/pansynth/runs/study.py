@@ -67,8 +67,9 @@ class Study:
 
     def copy_tokenizer(self, run: Path) -> None:
         with atomic(run / "tokenizer") as scratch:
-            shutil.copytree(self.tokenizer_folder, scratch)
-            scratch.chmod(run.stat().st_mode)
+            scratch.mkdir()
+            for file in self.tokenizer_folder.iterdir():
+                shutil.copyfile(file, scratch / file.name)
 
     def placements(self, group: str) -> Iterator[Placement]:
         return thread_map(self.placer.place, self.haplotypes(group))

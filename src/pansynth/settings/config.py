@@ -49,6 +49,9 @@ def literal(override: str, sweeping: bool = False) -> str:
     key, equals, value = override.partition("=")
     if not equals and not key.startswith("~"):
         raise UserError(f"{override!r} is not a setting; write key=value")
+    if value.startswith("~/"):  # not every shell expands it after an equals sign
+        value = os.path.expanduser(value)
+        override = f"{key}={value}"
     plain = value[:1] not in "'\"" and value != "null"
     if key.endswith("region") and plain:
         values = re.split(r",(?=[^,]*:)", value) if sweeping else [value]

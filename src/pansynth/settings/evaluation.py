@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from pansynth.errors import UserError
+from pansynth.settings.checks import one_of, within
 
-TARGETS = ("train", "public", "private", "test", "all")
 SHORTEST_SEGMENT = 200  # bases; a shorter one may hold no anchor to place it by
 LONGEST_SEGMENT = 1_000_000
 
@@ -17,13 +16,8 @@ class EvaluationSettings:
     control_draws: int = 8  # samples that a control's usefulness is averaged over; 0 = no controls
 
     def __post_init__(self) -> None:
-        if self.against not in TARGETS:
-            raise UserError(f"evaluation.against: {self.against!r} is not one of {', '.join(TARGETS)}")
+        one_of("evaluation.against", self.against, "train", "public", "private", "test", "all")
         for length in self.segments:
-            if not SHORTEST_SEGMENT <= length <= LONGEST_SEGMENT:
-                raise UserError(
-                    f"evaluation.segments: {length} is not between {SHORTEST_SEGMENT} and {LONGEST_SEGMENT}"
-                )
-        for key in ("align_bases", "control_draws"):
-            if getattr(self, key) < 0:
-                raise UserError(f"evaluation.{key}: must be 0 or more, not {getattr(self, key)}")
+            within("evaluation.segments", length, SHORTEST_SEGMENT, LONGEST_SEGMENT)
+        within("evaluation.align_bases", self.align_bases, 0)
+        within("evaluation.control_draws", self.control_draws, 0, 1000)

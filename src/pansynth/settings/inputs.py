@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from pansynth.errors import UserError
-from pansynth.files import digest, file_digest, reading
+from pansynth.files import digest, file_digest, numbered, reading
 from pansynth.settings.dataset import FILE_KEYS, DatasetSettings
 
 PACKAGED = Path(__file__).parents[1] / "data"
@@ -28,7 +28,7 @@ def format_of(path: Path) -> str | None:
 def read_table(path: Path, columns: int) -> list[list[str]]:
     """Rows of at least `columns` cells, split at tabs, commas, semicolons or spaces, without a header."""
     with reading(path) as stream:
-        lines = [(number, line) for number, line in enumerate(stream, 1) if line.strip(" \t\r\n,;")]
+        lines = [(number, line) for number, line in numbered(stream, path) if line.strip(" \t\r\n,;")]
     lines = [(number, line.strip()) for number, line in lines if not line.startswith(("#", "sep="))]
     separator = next((mark for mark in "\t,;" if lines and mark in lines[0][1]), " " if columns > 1 else "\t")
     cells = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for _, line in lines]

@@ -3,12 +3,14 @@
 import argparse
 import gc
 import logging
+import math
 import os
 import sys
 import traceback
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from itertools import islice
 from types import ModuleType
 from typing import NoReturn
 
@@ -23,6 +25,8 @@ from pansynth.errors import UserError
 from pansynth.files import digest
 from pansynth.settings.config import CONF, composed, quoted, refusing, spelled, to_settings
 from pansynth.settings.help import help_text
+
+_MAX_JOBS = 10_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,6 +55,9 @@ def launch(command: str, schema: type, arguments: list[str]) -> None:
     if not flags.cfg:
         with refusing(schema):
             parsed = OverridesParser.create().parse_overrides(overrides)
+            sweeps = (o.sweep_string_iterator() for o in parsed if o.is_discrete_sweep())
+            if math.prod(len(list(islice(values, _MAX_JOBS + 1))) for values in sweeps) > _MAX_JOBS:
+                raise UserError(f"the sweep has over {_MAX_JOBS:,} jobs")
             jobs = BasicSweeper.split_arguments(parsed, None)[0]
         for job in jobs:
             settings = to_settings(composed(command, schema, job, flags.config_dir))
@@ -66,7 +73,7 @@ def launch(command: str, schema: type, arguments: list[str]) -> None:
     def task(config: DictConfig) -> None:
         try:
             _run_job(command, config)
-        except (UserError, OSError) as error:
+        except (UserError, OSError, MemoryError) as error:
             if HydraConfig.get().mode == RunMode.MULTIRUN:
                 raise
             failures.append(error)  # Hydra would print a line of its own before ours
@@ -110,7 +117,7 @@ def _run_job(command: str, config: DictConfig) -> None:
         _imported(f"pansynth.commands.{command.replace(' ', '.')}").run(settings)
     except Exception as error:
         if sweeping:  # Hydra goes on to the next job, and at the end raises only the first failure
-            known = isinstance(error, UserError | OSError)
+            known = isinstance(error, UserError | OSError | MemoryError)
             log.error("Job %d failed: %s", job.job.num + 1, error if known else traceback.format_exc())
         if not os.path.samefile(job.runtime.output_dir, "."):
             with suppress(OSError):

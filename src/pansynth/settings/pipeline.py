@@ -6,6 +6,9 @@ from importlib.util import find_spec
 from pansynth.errors import UserError
 from pansynth.settings.checks import one_of, positive, within
 
+MAX_PRIVATE_STEPS = 1_000_000
+_MAX_PARAMETERS = 2_000_000_000  # the largest GPT-2 has 1.6 billion
+
 
 @dataclass
 class TokenizerSettings:
@@ -42,6 +45,10 @@ class ModelSettings:
             positive(f"model.{key}", getattr(self, key), most)
         within("model.context", self.context, 4, 65_536)
         within("model.dropout", self.dropout, 0, 0.9)
+        if self.width * (12 * self.layers * self.width + self.context) > _MAX_PARAMETERS:
+            raise UserError(
+                f"model.layers={self.layers} and model.width={self.width}: over {_MAX_PARAMETERS:,} parameters"
+            )
         if self.width % self.heads:
             raise UserError(f"model.width={self.width}: must be a multiple of model.heads={self.heads}")
 
@@ -62,7 +69,8 @@ class TrainingSettings:
     evaluations: int = 0  # how often to score the test people for the curves
 
     def __post_init__(self) -> None:
-        for key in ("epochs", "tokens", "batch_size", "micro_batch_tokens"):
+        positive("training.batch_size", self.batch_size, 10**6)
+        for key in ("epochs", "tokens", "micro_batch_tokens"):
             positive(f"training.{key}", getattr(self, key))
         for key in ("steps", "weight_decay", "mosaics", "mosaic_switches", "mosaic_mutations", "evaluations"):
             within(f"training.{key}", getattr(self, key), 0)
@@ -87,7 +95,8 @@ class PrivacySettings:
         within("privacy.epsilon", self.epsilon, 0.05, 100)
         within("privacy.delta", self.delta, 1e-12, 0.1)
         positive("privacy.sample_rate", self.sample_rate, 1)
-        for key in ("steps", "epochs", "batch_size", "clip_norm", "learning_rate", "max_windows"):
+        positive("privacy.steps", self.steps, MAX_PRIVATE_STEPS)
+        for key in ("epochs", "batch_size", "clip_norm", "learning_rate", "max_windows"):
             positive(f"privacy.{key}", getattr(self, key))
         one_of("privacy.parameters", self.parameters, "all", "embeddings")
 

@@ -20,7 +20,7 @@ class TrainerSettings:
         one_of("trainer.accelerator", self.accelerator, "auto", "cpu", "cuda")
         # Loss scaling (16-mixed) would falsify clipped gradients.
         one_of("trainer.precision", self.precision, "auto", "bf16-mixed", "32-true")
-        positive("trainer.devices", self.devices)
+        positive("trainer.devices", self.devices, 64)
         positive("trainer.num_nodes", self.num_nodes)
         positive("trainer.checkpoint_seconds", self.checkpoint_seconds)
 

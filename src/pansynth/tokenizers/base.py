@@ -2,9 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field, PositiveInt
 
+from pansynth.cohort.limits import MAX_LOCUS
 from pansynth.cohort.pangenome import Pangenome, Placement
 from pansynth.cohort.ragged import Ragged
 from pansynth.errors import UserError
@@ -17,9 +20,9 @@ from pansynth.tokenizers.routes import Routes
 class Extent:
     """Sizes of the haplotypes that the tokenizer was built from. Generation takes its defaults from them."""
 
-    longest: int = 100_000  # bases
-    bases_per_token: float = 1.0
-    ploidies: tuple[int, ...] = (2,)  # one entry a person
+    longest: Annotated[int, Field(gt=0, le=10 * MAX_LOCUS)] = 100_000  # bases
+    bases_per_token: Annotated[float, Field(gt=0, le=10 * MAX_LOCUS)] = 1.0
+    ploidies: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (2,)  # one entry a person
 
 
 class Tokenizer(ABC):

@@ -48,9 +48,13 @@ class Scheme(WalkTokenizer):
 
     def adopt(self, learned: dict[str, np.ndarray]) -> None:
         super().adopt(learned)
-        self._merges = Merges(SPECIALS + len(self._edges), learned["pairs"], learned["rounds"])
+        pairs, rounds, counts = (
+            learned[key].astype(np.int64, casting="same_kind").ravel()
+            for key in ("pairs", "rounds", "counts")
+        )
+        self._merges = Merges(SPECIALS + len(self._edges), pairs, rounds)
         self.vocab_size = self._merges.first + len(self._merges.pairs)
-        grammar, counts = self._grammar(self._merges), learned["counts"]
+        grammar = self._grammar(self._merges)
         states, silent = Ragged(grammar.tokens, grammar.offsets).rows, grammar.tokens == SILENT
         usual = np.bincount(states[silent], counts[silent], len(grammar.offsets))[states]
         # An option that nobody took is rarer than one that was taken once.

@@ -13,6 +13,7 @@ from pansynth.files import read_arrays, read_json, write_arrays, write_json
 from pansynth.settings.pipeline import TokenizerSettings
 from pansynth.tokenizers.base import Extent, Tokenizer
 from pansynth.tokenizers.routes import Routes, fit_routes
+from pansynth.validation import validated
 
 FORMAT_VERSION = 1
 
@@ -69,14 +70,16 @@ def save_tokenizer(tokenizer: Tokenizer, folder: Path) -> None:
 def load_tokenizer(folder: Path) -> Tokenizer:
     facts = read_json(folder / "tokenizer.json", FORMAT_VERSION)
     try:
-        settings = TokenizerSettings(**facts["settings"])
+        settings = validated(TokenizerSettings, facts["settings"], folder / "tokenizer.json")
         pangenome = routes = None
         if facts["graph"]:
-            pangenome, routes = Pangenome.load(folder), Routes(**read_arrays(folder / "routes.safetensors"))
+            types = dict.fromkeys(("offsets", "counts", "defaults"), "int64")
+            arrays = read_arrays(folder / "routes.safetensors", **types, targets="int32", before="int32")
+            pangenome, routes = Pangenome.load(folder), Routes(**arrays)
             routes.check(pangenome)
         tokenizer = scheme_of(settings)(settings, pangenome, routes)
         tokenizer.adopt(read_arrays(folder / "learned.safetensors"))
-        tokenizer.extent = Extent(**facts["extent"] | {"ploidies": tuple(facts["extent"]["ploidies"])})
+        tokenizer.extent = validated(Extent, facts["extent"], folder / "tokenizer.json")
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
         raise UserError(f"{folder}: the tokenizer is damaged: {error}") from error
     return tokenizer

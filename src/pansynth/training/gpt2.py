@@ -70,9 +70,12 @@ def load_model(folder: Path) -> GPT2LMHeadModel:
             raise ValueError("config.json describes a larger model than the weights")
         model = GPT2LMHeadModel(config)
         model.load_state_dict({"lm_head.weight": weights["transformer.wte.weight"]} | weights)
-    except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+        if not all(parameter.isfinite().all() for parameter in model.parameters()):
+            raise ValueError("a weight is not finite")
+        hidden_states(model.eval(), torch.zeros((1, 1, 4), dtype=torch.int64))
+    except Exception as error:  # transformers and torch each have errors of their own
         raise UserError(f"{folder}: the model is damaged: {error}") from error
-    return model.eval()
+    return model
 
 
 _CONFIG_KEYS = (

@@ -1,5 +1,6 @@
 """One stage of training, with checkpoints and resume."""
 
+import io
 import pickle
 import time
 from collections.abc import Callable
@@ -42,8 +43,9 @@ class Checkpoints(Callback):
                 "optimizer": None if last else trainer.optimizers[0].state_dict(),
                 "curves": progress.curves,
             }
-            with atomic(self.path) as scratch, scratch.open("wb") as stream:
-                torch.save(state, stream)
+            torch.save(state, buffer := io.BytesIO())  # torch would hide why a write failed
+            with atomic(self.path) as scratch:
+                scratch.write_bytes(buffer.getbuffer())
             now = time.monotonic()
             self._next = now + min(self.seconds, 100 * (now - began))
 
@@ -79,6 +81,10 @@ def run_stage(
     tell(job)
     try:
         job(logger)
+    except torch.OutOfMemoryError as error:
+        raise UserError(
+            "the GPU is out of memory; lower training.micro_batch_tokens, and run again"
+        ) from error
     except ProcessException as error:
         cause = str(error).strip().splitlines()[-1]
         raise UserError(f"a training process failed ({cause}); run the command again to resume") from error
