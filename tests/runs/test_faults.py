@@ -78,6 +78,15 @@ def test_a_killed_rank_ends_the_run_with_one_line_and_it_resumes(rank, number):
     assert spent() == 150
 
 
+def test_a_rank_that_dies_as_it_starts_does_not_hang_the_run():
+    """A deep model makes the job that it is handed larger than a pipe holds."""
+    words = command("trainer=ddp", "model.layers=48")
+    process = subprocess.Popen([*PANSYNTH, *words], stderr=subprocess.PIPE, text=True)
+    wait_for(lambda: ranks(process), process)
+    os.kill(ranks(process)[0], signal.SIGKILL)
+    assert "again to resume" in process.communicate(timeout=120)[1] and process.returncode == 2
+
+
 def test_ranks_end_with_the_process_that_started_them():
     words = command("privacy.steps=100000", "trainer=ddp")
     # As in the background of a script, where the signal that torch sends to orphans is ignored.

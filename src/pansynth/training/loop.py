@@ -11,7 +11,6 @@ from typing import Any
 import torch
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger
-from torch.multiprocessing.spawn import ProcessException
 from transformers import GPT2LMHeadModel
 
 from pansynth.errors import UserError
@@ -79,15 +78,7 @@ def run_stage(
         _fit, module, data, settings, [*callbacks, Checkpoints(checkpoint, settings.checkpoint_seconds)]
     )
     tell(job)
-    try:
-        job(logger)
-    except torch.OutOfMemoryError as error:
-        raise UserError(
-            "the GPU is out of memory; lower training.micro_batch_tokens, and run again"
-        ) from error
-    except ProcessException as error:
-        cause = str(error).strip().splitlines()[-1]
-        raise UserError(f"a training process failed ({cause}); run the command again to resume") from error
+    job(logger)
     if module.progress.step < data.steps.stop:  # other processes did the work
         return restore(module.model, checkpoint)
     return module.progress

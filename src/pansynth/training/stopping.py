@@ -1,4 +1,4 @@
-"""Training that stops when it is told to, in all its processes."""
+"""Training that stops, in all its processes, when it is told to or when one of them dies."""
 
 import multiprocessing
 import os
@@ -6,7 +6,43 @@ import signal
 import threading
 from typing import Any
 
+import torch
 from pytorch_lightning import Callback, Trainer
+from torch.multiprocessing.spawn import ProcessException
+
+from pansynth.errors import UserError
+
+
+class SupervisedTrainer(Trainer):
+    """Leaves no process behind, and gives a failed one as a UserError."""
+
+    def fit(self, *args: Any, **kwargs: Any) -> None:
+        others = set(multiprocessing.active_children())
+        handlers = {signal.SIGCHLD: signal.getsignal(signal.SIGCHLD)}
+        if getattr(self.strategy, "_start_method", None) == "spawn":
+            _install({signal.SIGCHLD: self._check_start})
+        try:
+            super().fit(*args, **kwargs)
+        except ProcessException as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise UserError(
+                f"a training process failed ({cause}); run the command again to resume"
+            ) from error
+        except torch.OutOfMemoryError as error:
+            raise UserError("the GPU is out of memory; use smaller batches or micro-batches") from error
+        finally:
+            _install(handlers)
+            for child in set(multiprocessing.active_children()) - others:
+                child.kill()
+
+    def _check_start(self, *_: Any) -> None:
+        """Python would wait for ever to hand its job to a dead process. Once all have started, torch watches."""
+        launcher: Any = self.strategy.launcher
+        if not launcher.procs and os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            raise UserError(
+                "a training process failed as it started; run the command again to resume. "
+                'A script must train under `if __name__ == "__main__":`'
+            )
 
 
 class PlainSignals(Callback):
@@ -22,16 +58,11 @@ class PlainSignals(Callback):
         return PlainSignals, ()  # a spawned process has handlers of its own
 
     def on_train_start(self, *_: Any) -> None:
-        if threading.current_thread() is threading.main_thread():
-            for number, handler in self._handlers.items():
-                if handler is not None:
-                    signal.signal(number, handler)
+        _install(self._handlers)
 
     def on_exception(self, trainer: Trainer, _: Any, exception: BaseException) -> None:
         if isinstance(exception, KeyboardInterrupt):
-            if trainer.strategy.launcher:
-                trainer.strategy.launcher.kill(signal.SIGKILL)
-            self.on_train_start()
+            _install(self._handlers)
             raise exception
 
 
@@ -44,3 +75,10 @@ def end_with_parent() -> None:
 
     if parent := multiprocessing.parent_process():
         threading.Thread(target=watch, args=[parent], daemon=True).start()
+
+
+def _install(handlers: dict[Any, Any]) -> None:
+    if threading.current_thread() is threading.main_thread():
+        for number, handler in handlers.items():
+            if handler is not None:  # one that Python did not install
+                signal.signal(number, handler)

@@ -19,7 +19,7 @@ from pytorch_lightning.strategies import DDPStrategy
 from pansynth.errors import UserError
 from pansynth.settings.runtime import TrainerSettings
 from pansynth.training.hardware import device_of, keep_freed_memory, uses_bf16
-from pansynth.training.stopping import PlainSignals, end_with_parent
+from pansynth.training.stopping import PlainSignals, SupervisedTrainer, end_with_parent
 
 
 def cluster() -> ClusterEnvironment:
@@ -76,4 +76,4 @@ def build_trainer(
         "enable_checkpointing": False,
         "enable_model_summary": False,
     }
-    return Trainer(**defaults | options)
+    return SupervisedTrainer(**defaults | options)
