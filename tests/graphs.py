@@ -74,7 +74,7 @@ def plain_loss(model, tokenizer, corpus, start, length):
     if grammar is None:
         return torch.nn.functional.cross_entropy(logits, ids[1:], reduction="sum")
     total = 0 * logits.sum()
-    for row, wanted, state in zip(logits, ids[1:].tolist(), corpus.states[start:], strict=False):
+    for row, wanted, state in zip(logits, ids[1:].tolist(), corpus.spans[start:, 0], strict=False):
         while True:
             options = slice(grammar.offsets[state], grammar.offsets[state + 1])
             tokens = grammar.tokens[options].tolist()

@@ -70,7 +70,8 @@ def train(*settings: str, folder: str | Path | None = None) -> Run:
     from pansynth.runs import train as job
 
     chosen = load_settings("train", TrainSettings, settings)
-    path = Path(folder or Path("outputs/runs") / chosen.run_name()).expanduser()
+    named = dict(word.partition("=")[::2] for word in settings).get("hydra.run.dir")
+    path = Path(folder or named or Path("outputs/runs") / chosen.run_name()).expanduser()
     job.train(chosen, path)
     return load_run(path)
 

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from pansynth.files import atomic, digest, remove_partial
 
-VERSION = 1  # raise it when a stage's result changes for the same inputs
+VERSION = 2  # raise it when a stage's result changes for the same inputs
 
 
 @dataclass(frozen=True)

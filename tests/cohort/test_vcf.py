@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pysam
@@ -85,3 +86,32 @@ def test_two_files_that_name_the_contig_differently():
     Path("public.vcf").write_text(f"{vcf_header(['p'], 20)}\n{vcf_record(2, 'C', 'T', '0|1', contig='T')}\n")
     with pytest.raises(UserError, match=r"public\.vcf: no records on chrT.*its contigs: T"):
         cohort(vcf_record(2, "C", "T", "0|1", "0|0"), public_path="public.vcf")
+
+
+def test_an_index_older_than_its_file_is_not_trusted():
+    records = [vcf_record(position, "C", "T", "1|1", "0|0") for position in (2, 6)]
+    cohort(records[1])
+    pysam.tabix_index("input.vcf", preset="vcf")
+    os.utime("input.vcf.gz.tbi", (0, 0))
+    expected = spelled(cohort(*records))
+    pysam.tabix_compress("input.vcf", "input.vcf.gz", force=True)
+    assert spelled(cohort_of("vcf", None, "input.vcf.gz", reference="ref.fa", region="chrT")) == expected
+
+
+def test_a_deletion_that_reaches_into_the_region_is_counted():
+    records = vcf_record(2, "C", "<DEL>", "1|0", "0|0", info="END=7"), vcf_record(10, "C", "T", "1|0", "0|0")
+    found = cohort(*records, region="chrT:5-20")
+    assert heads(found)[0] == "ACGTAT" and found.counts == {"calls_across_region_ends": 1}
+
+
+def test_calls_that_a_falling_ploidy_leaves_out_count_as_missing():
+    found = cohort(vcf_record(2, "C", "T", "1|0", "1"), vcf_record(6, "C", "T", "1", "1"))
+    assert len(found.haplotypes) == 3 and found.counts == {"missing_calls": 1}
+
+
+def test_rows_of_a_table_of_names_lead_on_and_a_pattern_must_match():
+    record = vcf_record(2, "C", "T", "1|0", "0|0")
+    Path("names.tsv").write_text("sample_id\tfamily\na\tb\nb\tF\n")
+    assert cohort(record, names="names.tsv").individuals == ["F"]
+    with pytest.raises(UserError, match="matches no name"):
+        cohort(record, name_pattern=r"(\w+)_")

@@ -110,3 +110,27 @@ def test_releases_of_the_same_people_add_up_whatever_the_file():
     twice = epsilon([Mechanism(one["noise_multiplier"], one["sample_rate"], 2 * one["steps"])], one["delta"])
     assert one["total_epsilon"] == again["total_epsilon"] == pytest.approx(one["epsilon"], abs=0.03)
     assert both["total_epsilon"] == pytest.approx(twice, abs=0.05) and twice > 2.4
+
+
+def test_a_public_gfa_that_was_cut_from_everyones_graph_tells_nothing_of_the_others():
+    public = tuple(f"P\t{name}" for name in list(PEOPLE.genomes)[:8])
+    for name, people in {"before": PEOPLE, "after": PEOPLE.altered(list(PEOPLE.genomes)[8:])}.items():
+        lines = people.gfa().splitlines(keepends=True)
+        Path("public.gfa").write_text("".join(line for line in lines if line.startswith(("S", "L", *public))))
+        Path("own.gfa").write_text("".join(line for line in lines if not line.startswith(public)))
+        words = ["dataset=gfa", "dataset.path=own.gfa", "dataset.public_path=public.gfa"]
+        pansynth("tokenize", *words, f"hydra.run.dir={name}")
+    assert contents("before/tokenizer") == contents("after/tokenizer")
+
+
+def test_a_file_of_private_people_is_refused_as_sites(refused):
+    assert "who is not public" in refused("tokenize", *PEOPLE.lab("vcf"), "dataset.sites=cohort.vcf")
+
+
+def test_no_total_is_stated_for_people_who_are_grouped_in_only_some_releases():
+    Path("pairs.tsv").write_text("".join(f"{name}\tF{n // 2}\n" for n, name in enumerate(PEOPLE.genomes)))
+    totals = []
+    for name, words in {"a": ["dataset.names=pairs.tsv"], "b": ["dataset.names=pairs.tsv"], "c": []}.items():
+        pansynth("release", f"run={train(name, *PEOPLE.lab('vcf'), *words)}", f"out={name}-release")
+        totals.append(read(f"{name}-release/privacy.json")["total_epsilon"])
+    assert totals[1] > 1.1 * totals[0] and totals[2] is None

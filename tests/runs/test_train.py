@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from cohorts import QUICK, People, fasta_records, gfa_sequences, pansynth, read, train
+from cohorts import QUICK, People, fasta_records, gfa_sequences, pansynth, read, reverse_complement, train
 from runs.offline import offline_run
 
 import pansynth as api
@@ -130,6 +130,8 @@ def test_generate_needs_the_run_folder_alone_and_overwrites_nothing(refused):
         pansynth("generate", "run=run", f"out={out}", "generation.count=11", f"seed={seed}")
     a, b, c = (fasta_records(f"{out}/synthetic.fasta") for out in "abc")
     assert len(a) == 11 and a == b != c
+    pansynth("generate", "run=run", "out=e", "generation.count=8")
+    assert fasta_records("e/synthetic.fasta") != fasta_records("run/synthetic.fasta")
     assert "exists" in refused("generate", "run=run", "out=a")
     assert "no model/" in refused("generate", "run=a", "out=d")
 
@@ -211,7 +213,29 @@ def test_without_public_data_a_graph_tokenizer_explains_and_sites_suffice(refuse
     assert "dataset.public_path" in refused("train", *words)
     Path("sites.vcf").write_text(PEOPLE.only([]).vcf())
     assert read(train("run", *words, "dataset.sites=sites.vcf") / "metrics.json")["tokens/changed_share"] == 0
+    assert read("run/tokenizer/tokenizer.json")["extent"]["bases_per_token"] > 100
     assert (
         read(train("kmers", *words, "tokenizer=gkmt", "generation.max_bases=900") / "privacy.json")["steps"]
         == 3
+    )
+
+
+def test_public_assemblies_on_the_other_strand_follow_the_vcfs_reference(refused):
+    public, others = PEOPLE.only(list(PEOPLE.genomes)[:8]), PEOPLE.only(list(PEOPLE.genomes)[8:])
+    Path("public.fa").write_text(
+        "".join(f">{n}\n{reverse_complement(s)}\n" for n, s in public.sequences().items())
+    )
+    words = [*others.write("vcf"), "dataset.public_path=public.fa"]
+    sequences = fasta_records(train("run", *words) / "synthetic.fasta").values()
+    assert {bases[:50] for bases in sequences} == {PEOPLE.reference[:50]}
+    Path("sites.vcf").write_text(PEOPLE.only([]).vcf())
+    assert "dataset.sites" in refused("tokenize", *words, "dataset.sites=sites.vcf")
+
+
+def test_results_on_private_people_are_owner_only_in_a_folder_that_others_can_read():
+    Path("run").mkdir()
+    Path("run/slurm.out").touch()
+    api.train(*QUICK, *PEOPLE.lab("vcf"), "logger=none", "hydra.run.dir=run")
+    assert not any(
+        Path("run", name).stat().st_mode & 0o077 for name in ("split.tsv", "metrics.json", "model")
     )

@@ -11,9 +11,9 @@ import numpy as np
 from pansynth.cache import Cache
 from pansynth.cohort.fasta import Assemblies
 from pansynth.cohort.gfa import GraphWalks, read_gfa
-from pansynth.cohort.people import Naming, is_person
+from pansynth.cohort.people import Naming, is_person, pansn
 from pansynth.cohort.presets import locate
-from pansynth.cohort.variants import Locus, Variant
+from pansynth.cohort.variants import Calls, Locus, Variant
 from pansynth.cohort.vcf import read_locus, read_sites, read_vcf
 from pansynth.errors import UserError
 from pansynth.files import digest
@@ -56,10 +56,20 @@ class Cohort:
     sites: list[Variant]  # public alleles that nobody need carry
     counts: dict[str, int]  # what was changed or left out in reading
     digest: str  # of the files and of how they were read
+    site_samples: frozenset[str] = frozenset()  # of the file of sites
 
     @property
     def individuals(self) -> list[str]:
         return sorted({haplotype.individual for haplotype in self.haplotypes})
+
+    @property
+    def families(self) -> dict[str, list[str]]:
+        """The individuals who would be several people if the names were read as they stand."""
+        people: dict[str, set[str]] = {}
+        for haplotype in self.haplotypes:
+            person, _ = pansn(haplotype.name) or (haplotype.sample, "")
+            people.setdefault(haplotype.individual, set()).add(person)
+        return {individual: sorted(names) for individual, names in people.items() if len(names) > 1}
 
 
 @dataclass
@@ -157,7 +167,14 @@ def read_cohort(dataset: DatasetSettings, cache: Cache, guess_people: bool = Tru
         if both := sorted(names & {name for h in public for name in (h.sample, h.individual)}):
             raise UserError(f"{both[0]} is in both {path} and {public_path}; a person is private or public")
     naming.check_all_used()
-    sites_path = locate(dataset, "sites")
+    sites: list[Variant] = []
+    site_samples: list[str] = []
+    if (sites_path := locate(dataset, "sites")) and reader.locus:
+        if not all(isinstance(haplotype.store, Calls) for haplotype in public):
+            raise UserError(
+                "dataset.sites: can be added to a graph of VCF calls only, and dataset.public_path is no VCF"
+            )
+        sites, site_samples = read_sites(sites_path, reader.locus)
     for cause, count in (+reader.counts).items():
         log.info(
             "%s: %s (%s)", cause.replace("_", " ").capitalize(), f"{count:,}", _DONE.get(cause, _DONE[""])
@@ -167,9 +184,10 @@ def read_cohort(dataset: DatasetSettings, cache: Cache, guess_people: bool = Tru
         sorted(own + public, key=lambda haplotype: (haplotype.individual, haplotype.name)),
         frozenset(haplotype.individual for haplotype in public),
         reader.locus,
-        read_sites(sites_path, reader.locus) if sites_path and reader.locus else [],
+        sites,
         dict(+reader.counts),
         digest(digests, dataset.format, dataset.region, dataset.name_pattern),
+        frozenset(site_samples),
     )
 
 

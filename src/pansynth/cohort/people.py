@@ -30,6 +30,7 @@ class Naming:
     pattern: str | None
     source: Path | None = None
     _used: set[str] = field(default_factory=set)
+    _matched: bool = False
 
     @staticmethod
     def read(path: Path | None, pattern: str | None) -> "Naming":
@@ -45,14 +46,20 @@ class Naming:
             person, phase, *_ = [*self.table[name], ""]
             return person, phase or name
         if self.pattern and (match := re.search(self.pattern, name)) and match[1]:
+            self._matched = True
             return match[1], (match[2] if match.re.groups > 1 else None) or name
         return pansn(name)
 
     def individual(self, sample: str) -> str:
         """The unit of privacy: the sample, or the family that the table puts it in."""
-        self._used.add(sample)
-        return self.table.get(sample, [sample])[0]
+        chain = [sample]
+        while (group := self.table.get(chain[-1], chain[-1:])[0]) not in chain:
+            chain.append(group)
+        self._used.update(chain)
+        return min(chain[chain.index(group) :])  # one name, should the rows go round in a circle
 
     def check_all_used(self) -> None:
+        if self.pattern and not self._matched:
+            raise UserError(f"dataset.name_pattern={self.pattern}: matches no name in the cohort")
         if unused := [name for name in self.table if name not in self._used]:
             raise UserError(f"{self.source}: {unused[0]} is not in the cohort")

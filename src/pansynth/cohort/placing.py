@@ -2,6 +2,7 @@
 
 import logging
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -29,18 +30,16 @@ class Placer:
     """
 
     def __init__(self, cohort: Cohort, members: list[Haplotype], cut_from_source: bool, cache: Cache) -> None:
-        self.members = members
+        self.members, self.locus = members, cohort.locus
         self.pangenome: Pangenome | None = None
         self.walks = Ragged.of([])
         self._alleles: AllelePlacer | None = None
         self._subgraph: Subgraph | None = None
         self._rows = {member: row for row, member in enumerate(members)}
         store = members[0].store if len({member.store for member in members}) == 1 else None
-        # A GFA that holds public people only has nothing to hide in its nodes.
-        public = all(member.individual in cohort.from_public_file for member in members)
         if cohort.locus and all(isinstance(haplotype.store, Calls) for haplotype in cohort.haplotypes):
             self._from_alleles(cohort)
-        elif isinstance(store, GraphWalks) and (cut_from_source or public):
+        elif isinstance(store, GraphWalks) and cut_from_source:
             self._subgraph = Subgraph(store, [member.row for member in members])
             self.walks = self._subgraph.walks
             self.pangenome = Pangenome.of_walks(self._subgraph.graph, self.walks)
@@ -64,7 +63,9 @@ class Placer:
 
     def _build(self, folder: Path) -> None:
         log.info("Building a graph from %d sequences", len(self.members))
-        graph, walks = build_graph(member.bases() for member in self.members)
+        reference = [np.frombuffer(self.locus.bases, np.uint8)] if self.locus else []  # it sets the strand
+        graph, walks = build_graph(chain(reference, (member.bases() for member in self.members)))
+        walks = walks.take(np.arange(len(reference), len(walks)))
         Pangenome.of_walks(graph, walks).save(folder)
         write_arrays(folder / "walks.safetensors", vars(walks))
 

@@ -69,6 +69,13 @@ def split_cohort(cohort: Cohort, dataset: DatasetSettings) -> Split:
         fraction = OPEN_PUBLIC_FRACTION if fraction is None else fraction
         count = min(_share(len(rest), fraction), max(len(rest) - (fraction < 1), 0))
         public, rest = rest[:count], rest[count:]
+    hidden = {*rest, *test}
+    if named := [
+        h.sample for h in cohort.haplotypes if h.sample in cohort.site_samples and h.individual in hidden
+    ]:
+        raise UserError(
+            f"{dataset.sites}: holds {named[0]}, who is not public; its alleles would be released as they are"
+        )
     return Split(references + sorted(public), sorted(rest), sorted(test))
 
 

@@ -67,10 +67,11 @@ def read_vcf(path: Path, locus: Locus, cut: bool) -> VcfCohort:
         raise UserError(f"{path}: has no samples; a list of alleles goes in dataset.sites")
     counts: Counter[str] = Counter()
     carriers: dict[Variant, list[np.ndarray]] = {}
-    ploidy = np.ones(len(samples), np.int64)
+    ploidy, given, records = np.ones(len(samples), np.int64), np.zeros(len(samples), np.int64), 0
     for record, variants in _alleles(path, reader, locus, cut):
         genotypes = _genotypes(path, record, samples)
         ploidy = np.maximum(ploidy, ((genotypes >= 0) * np.arange(1, genotypes.shape[1] + 1)).max(axis=1))
+        given, records = given + (genotypes != -2).sum(axis=1), records + 1
         counts["missing_calls"] += int((genotypes == -1).sum())
         for allele, variant in enumerate(variants, 1):
             sample, phase = np.nonzero(genotypes == allele)
@@ -78,6 +79,7 @@ def read_vcf(path: Path, locus: Locus, cut: bool) -> VcfCohort:
                 counts[variant] += len(sample)
             elif len(sample):
                 carriers.setdefault(variant, []).append((sample * MAX_PLOIDY + phase).astype(np.int32))
+    counts["missing_calls"] += int(np.maximum(records * ploidy - given, 0).sum())  # where a ploidy falls
     carried = sorted(carriers, key=lambda variant: variant.position)  # ties keep the file's order
     slots = Ragged.of(distinct(np.concatenate(carriers[variant])) for variant in carried)
     first_row = np.cumsum(ploidy) - ploidy
@@ -90,9 +92,11 @@ def read_vcf(path: Path, locus: Locus, cut: bool) -> VcfCohort:
     )
 
 
-def read_sites(path: Path, locus: Locus) -> list[Variant]:
-    found = _alleles(path, _open(path), locus, cut=True)
-    return [variant for _, variants in found for variant in variants if isinstance(variant, Variant)]
+def read_sites(path: Path, locus: Locus) -> tuple[list[Variant], list[str]]:
+    """The alleles, and the file's samples."""
+    reader = _open(path)
+    found = (variant for _, variants in _alleles(path, reader, locus, cut=True) for variant in variants)
+    return [variant for variant in found if isinstance(variant, Variant)], list(reader.samples)
 
 
 def _open(path: Path) -> cyvcf2.VCF:
@@ -117,7 +121,9 @@ def _header_fault(path: Path) -> str | None:
 
 
 def _indexed(path: Path) -> bool:
-    return any(Path(f"{path}.{suffix}").exists() for suffix in ("tbi", "csi"))
+    """An index that is older than its file may be another file's, and would hide records."""
+    indexes = [index for suffix in ("tbi", "csi") if (index := Path(f"{path}.{suffix}")).exists()]
+    return bool(indexes) and all(index.stat().st_mtime >= path.stat().st_mtime for index in indexes)
 
 
 def _records(path: Path, reader: cyvcf2.VCF, region: str | None) -> Iterator[Any]:
@@ -177,7 +183,7 @@ def _alleles(
         try:
             ref = dna.clean(record.REF.encode())[0].tobytes()
             inside = slice(max(-position, 0), len(locus.bases) - position if cut else None)
-            expected = locus.bases[max(position, 0) : position + len(ref)]
+            expected = locus.bases[max(position, 0) : max(position + len(ref), 0)]
             if ref[inside] != expected:
                 raise UserError(
                     f"{place}: REF is {record.REF[:20]} but the reference has {expected[:20].decode() or 'ended'}; "

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from pansynth.cohort.cohort import Haplotype
+from pansynth.cohort.fragments import parts_of
 from pansynth.cohort.pangenome import Pangenome
-from pansynth.cohort.ragged import Ragged
+from pansynth.cohort.ragged import Ragged, distinct
 from pansynth.cohort.threading import SnpCaller
 from pansynth.cohort.variants import Calls, snp_keys
 from pansynth.evaluation.sample import Sample
@@ -28,9 +29,14 @@ class Sampling:
         return SnpCaller(self._reference)
 
     def of_bases(self, people: np.ndarray, bases: Callable[[int], np.ndarray]) -> Sample:
+        return self._aligned(people, bases, lambda row: [bases(row)])
+
+    def _aligned(
+        self, people: np.ndarray, bases: Callable[[int], np.ndarray], parts: Callable[[int], list[np.ndarray]]
+    ) -> Sample:
         def read(row: int) -> tuple[int, np.ndarray]:
-            sequence = bases(row)
-            return len(sequence), self._caller.call(sequence)
+            sequences = parts(row)
+            return sum(map(len, sequences)), distinct(np.concatenate([*map(self._caller.call, sequences)]))
 
         rows = list(thread_map(read, range(len(people))))
         lengths = np.array([length for length, _ in rows], np.int64)
@@ -44,7 +50,9 @@ class Sampling:
             return haplotypes[row].bases()
 
         if not self.by_calls:
-            return self.of_bases(people, bases)
+            return self._aligned(
+                people, bases, lambda row: [part.bases() for part in parts_of(haplotypes[row])]
+            )
         snps = Ragged.of((h.store.snps(h.row) for h in haplotypes if isinstance(h.store, Calls)), np.int64)
         return Sample(
             people, np.array([haplotype.length() for haplotype in haplotypes], np.int64), bases, snps

@@ -28,6 +28,7 @@ class RunRecord:
     curves: dict[str, list[list[float]]]  # [step, value] pairs
     plots: dict[str, Any]
     outputs: dict[str, str] = field(default_factory=dict)  # SHA-256 of the files that a release takes
+    families: dict[str, list[str]] = field(default_factory=dict)  # the people behind a name in split.tsv
 
 
 class _Run(BaseModel):
@@ -38,6 +39,7 @@ class _Run(BaseModel):
     releasable: bool
     settings: dict[str, Any]
     outputs: dict[str, str] = {}
+    families: dict[str, list[str]] = {}
 
 
 class _Privacy(BaseModel):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pansynth.cache import Cache
 from pansynth.cohort.cohort import Haplotype, Reader
+from pansynth.cohort.fragments import joined
 from pansynth.cohort.people import Naming
 from pansynth.cohort.presets import locate
 from pansynth.cohort.variants import Locus
@@ -35,7 +36,7 @@ def score(settings: CohortSettings, haplotypes: Path | Synthetic) -> Scores:
     else:
         found = _read(settings, haplotypes, locus)
         scoring = Scoring(study, as_calls=format_of(haplotypes) == "vcf" and locus is not None)
-        sample = scoring.sampling.of_haplotypes(found)
+        sample = scoring.sampling.of_haplotypes(joined(found, scoring.locus_length))
     return scoring.scores(sample)
 
 

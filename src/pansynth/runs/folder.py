@@ -67,7 +67,9 @@ def claimed(path: Path, command: str, settings: CohortSettings) -> Iterator[RunF
         lock.acquire()
     except Timeout as error:
         raise UserError(f"{path}: another process is at work in this run folder") from error
-    folder = RunFolder(path, record)
+    folder, umask = RunFolder(path, record), os.umask(0o077)
+    if settings.dataset.open:
+        os.umask(umask)
     try:
         if earlier := _earlier(path, record):
             folder.record = earlier if earlier["status"] == "finished" else earlier | record
@@ -79,6 +81,7 @@ def claimed(path: Path, command: str, settings: CohortSettings) -> Iterator[RunF
                 folder.state("failed")
         raise
     finally:
+        os.umask(umask)
         if folder.record.get("status") != "failed":
             with suppress(OSError):
                 os.unlink(lock.lock_file)

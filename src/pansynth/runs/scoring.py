@@ -8,6 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
+from pansynth.cohort.fragments import first_whole, joined
 from pansynth.cohort.ragged import Ragged
 from pansynth.cohort.variants import Calls
 from pansynth.errors import UserError
@@ -32,12 +33,14 @@ class Scoring:
         cohort, split = study.cohort, study.split
         if not split.people(self.settings.against):
             raise UserError(f"evaluation.against={self.settings.against}: nobody has that role")
-        # The first haplotype is public if any is, so public scores depend on nobody else.
+        # It is public if anyone is, so public scores depend on nobody else.
         reference = (
             np.frombuffer(cohort.locus.bases, np.uint8)
             if cohort.locus
-            else study.haplotypes("all")[0].bases()
+            else first_whole(study.haplotypes("public" if split.public else "all")).bases()
         )
+        self.locus_length = len(reference)
+        self._haplotypes = joined(study.haplotypes("all"), self.locus_length)
         self.sampling = Sampling(
             reference, as_calls and all(isinstance(h.store, Calls) for h in cohort.haplotypes)
         )
@@ -45,13 +48,11 @@ class Scoring:
 
     @cached_property
     def _everyone(self) -> Sample:
-        return self.sampling.of_haplotypes(self.study.haplotypes("all"))
+        return self.sampling.of_haplotypes(self._haplotypes)
 
     def real(self, group: str) -> Sample:
         people = set(self.study.split.people(group))
-        return self._everyone.take(
-            np.flatnonzero([h.individual in people for h in self.study.haplotypes("all")])
-        )
+        return self._everyone.take(np.flatnonzero([h.individual in people for h in self._haplotypes]))
 
     @cached_property
     def _scorer(self) -> Scorer:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from pansynth.files import digest, read_json, reading, write_json
-from pansynth.privacy.composition import Spending, Total, compose
+from pansynth.privacy.composition import Spending, Total, compose, names_in
 from pansynth.reporting.record import RunRecord
 from pansynth.reporting.sweep import grouped
 from pansynth.validation import validated
@@ -17,7 +17,8 @@ def spending_of(run: RunRecord) -> Spending:
     with reading(run.folder / "split.tsv") as stream:
         rows = list(csv.reader(stream, delimiter="\t"))
     public, private = (
-        frozenset(row[0] for row in rows if row[1:] == [role]) for role in ("public", "private")
+        frozenset("\t".join([row[0], *run.families.get(row[0], [])]) for row in rows if row[1:] == [role])
+        for role in ("public", "private")
     )
     if not run.releasable:
         return Spending(frozenset(), public | private, (), 0.0)
@@ -35,7 +36,7 @@ def identifier(run: RunRecord, spending: Spending) -> str:
 
 def sentence(total: Total, what: str) -> str:
     exposed = (
-        f" For {total.exposed:,} people who are public or unprotected in at least one of them, ε is infinite."
+        f" For {total.exposed:,} people who are public, unprotected or grouped otherwise in one of them, ε is infinite."
         * bool(total.exposed)
     )
     if not total.protected:
@@ -52,7 +53,8 @@ def budgets(runs: list[RunRecord]) -> list[str]:
     sentences = []
     for members in grouped(counted, lambda run: run.cohort).values():
         people = frozenset().union(*(spent[run.folder].people for run in members))
-        related = [run for run in counted if people & spent[run.folder].people]
+        names = names_in(people)
+        related = [run for run in counted if names & names_in(spent[run.folder].people)]
         distinct = {identifier(run, spent[run.folder]): spent[run.folder] for run in related}
         name = members[0].settings.get("dataset.name", "this cohort")
         what = f"the {len(related)} runs on the people of {name}"
@@ -68,4 +70,5 @@ def register(registry: Path, run: RunRecord) -> Total:
     write_json(registry / f"{identifier(run, spending)}.json", {"format_version": FORMAT_VERSION, **entry})
     paths = sorted(registry.glob("[0-9a-f]*.json"))
     released = [validated(Spending, read_json(path, FORMAT_VERSION), path) for path in paths]
-    return compose([other for other in released if other.people & spending.protected], spending.protected)
+    names = names_in(spending.protected)
+    return compose([other for other in released if names_in(other.people) & names], spending.protected)

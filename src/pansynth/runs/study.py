@@ -124,7 +124,9 @@ class Study:
             "tokens/vocabulary": self.tokenizer.vocab_size,
             "tokens/count": total("tokens"),
             "tokens/bases_per_token": total("bases") / max(total("tokens"), 1),
-            "tokens/changed_share": total("changed", 1) / max(total("bases", 1), 1),
+            "tokens/changed_share": total("changed", 1)
+            / max(total("bases", 1) - total("head", 1) - total("tail", 1), 1),
+            "tokens/added_bases": total("head") + total("tail"),
             "tokens/trimmed_bases": total("trimmed"),
             "tokens/unplaced": unplaced,
         }

@@ -72,7 +72,10 @@ class _Run:
 
     def finish(self) -> None:
         settings, study, path = self.settings, self.study, self.path
-        self.folder.state("running", cohort=study.cohort.digest, releasable=settings.releasable)
+        cohort = study.cohort
+        self.folder.state(
+            "running", cohort=cohort.digest, families=cohort.families, releasable=settings.releasable
+        )
         if settings.privacy.protects_people and not settings.releasable:
             log.warning(
                 "tokenizer.graph=paper takes node cuts from private people; this run cannot be released"
@@ -84,8 +87,9 @@ class _Run:
             with self._timed("train"):
                 model, public = self._fit(fitting)
             with self._timed("generate"):
+                seed = settings.seed + 2**32  # beyond `pansynth generate`, whose haplotypes are then new ones
                 synthetic = Trained(model, study.tokenizer).generate(
-                    settings.generation, settings.seed, settings.trainer
+                    settings.generation, seed, settings.trainer
                 )
                 write_synthetic(synthetic, path)
             with self._timed("evaluate"):

@@ -54,9 +54,10 @@ class DatasetSettings:
             raise UserError(f"dataset.path is required with dataset={self.name}")
         if self.format == "vcf" and not self.preset and not self.reference:
             raise UserError("dataset.reference is required with dataset=vcf")
-        for key in ("region", "sites"):
-            if getattr(self, key) and not (self.format == "vcf" or self.reference):
-                raise UserError(f"dataset.{key} applies to VCF input only")
+        if self.region and not (self.format == "vcf" or self.reference):
+            raise UserError("dataset.region applies to VCF input only")
+        if self.sites and self.format != "vcf":
+            raise UserError("dataset.sites applies to VCF input only")
         if self.public_fraction and not (self.open or self.public_path or self.public_samples):
             raise UserError(
                 f"dataset.public_fraction={self.public_fraction}, but nobody is public: give "

@@ -17,7 +17,9 @@ _SUFFIXES = {
     "fasta": ("fa", "fasta", "fna", "fas"),
     "table": ("tsv", "csv", "txt"),
 }
-_HEADERS = {"name", "sequence", "path", "file", "sample", "individual", "person"}
+_HEADERS = re.compile(
+    r"((name|sequence|path|file|sample|individual|person|subject)s?[ _.-]?(ids?|names?)?|i?id)"
+)
 
 
 def format_of(path: Path) -> str | None:
@@ -37,7 +39,7 @@ def read_table(path: Path, columns: int) -> list[list[str]]:
     for (number, _), row in zip(lines, rows, strict=True):
         if len(row) < columns or not all(row[:columns]):
             raise UserError(f"{path}: line {number} needs {columns} columns")
-    rows = rows[1:] if rows and rows[0][0].lower() in _HEADERS else rows
+    rows = rows[1:] if rows and _HEADERS.fullmatch(rows[0][0].lower()) else rows
     if not rows:
         raise UserError(f"{path}: names nobody")
     return rows

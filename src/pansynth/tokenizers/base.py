@@ -13,7 +13,7 @@ from pansynth.cohort.ragged import Ragged
 from pansynth.errors import UserError
 from pansynth.settings.pipeline import TokenizerSettings
 from pansynth.tokenizers.grammar import Grammar
-from pansynth.tokenizers.routes import Routes
+from pansynth.tokenizers.routes import NO_STEPS, Routes
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,17 @@ class Extent:
     longest: Annotated[int, Field(gt=0, le=10 * MAX_LOCUS)] = 100_000  # bases
     bases_per_token: Annotated[float, Field(gt=0, le=10 * MAX_LOCUS)] = 1.0
     ploidies: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (2,)  # one entry a person
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    """How a haplotype's tokens differ from it, in bases."""
+
+    bases: int = 0  # that they spell
+    changed: int = 0
+    trimmed: int = 0  # left off
+    head: int = 0  # added to lead a fragment from the graph's start
+    tail: int = 0  # and to its end
 
 
 class Tokenizer(ABC):
@@ -64,9 +75,8 @@ class Tokenizer(ABC):
     def prompt(self, bases: np.ndarray) -> tuple[np.ndarray, int]:
         """Tokens that begin a haplotype with these bases, and the grammar's state after them."""
 
-    def fidelity(self, placement: Placement, tokens: np.ndarray) -> dict[str, int]:
-        """The bases that the tokens spell, how many differ from the haplotype's, and how many were left off."""
-        return {"bases": len(placement.own()[0]), "changed": 0, "trimmed": 0}
+    def fidelity(self, placement: Placement) -> Fidelity:
+        return Fidelity(len(placement.own()[0]))
 
 
 class WalkTokenizer(Tokenizer):
@@ -82,11 +92,11 @@ class WalkTokenizer(Tokenizer):
     def decode(self, tokens: np.ndarray) -> np.ndarray:
         return self.pangenome.graph.spell(self.walk(tokens))
 
-    def fidelity(self, placement: Placement, tokens: np.ndarray) -> dict[str, int]:
+    def fidelity(self, placement: Placement) -> Fidelity:
         assert placement.walk is not None
-        bases = int(self.token_bases(tokens).sum())
-        added = bases - self.pangenome.graph.length(placement.walk)  # in leading a fragment to both ends
-        return {"bases": bases, "changed": placement.changed + added, "trimmed": placement.trimmed}
+        parts = self.routes.led(placement.walk) if self.grammar else None
+        head, own, tail = map(self.pangenome.graph.length, parts or (NO_STEPS, placement.walk, NO_STEPS))
+        return Fidelity(head + own + tail, placement.changed, placement.trimmed, head, tail)
 
     def _prompt_walk(self, bases: np.ndarray) -> np.ndarray:
         walk, spelled = self.pangenome.walk_spelling(bases)

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pansynth.cohort.pangenome import Placement
 from pansynth.cohort.ragged import Ragged
 from pansynth.files import read_json, write_json
-from pansynth.tokenizers.base import Tokenizer
+from pansynth.tokenizers.base import Fidelity, Tokenizer
 from pansynth.tokenizers.grammar import BOS, EOS
 
 
@@ -30,7 +29,7 @@ class Corpus:
 
     @cached_property
     def facts(self) -> dict[str, np.ndarray]:
-        """For each row, its number of `tokens`, and of `bases` spelled, `changed` and `trimmed`."""
+        """For each row, its number of `tokens`, and the fields of its Fidelity."""
         return {
             key: np.array(values, np.int64) for key, values in read_json(self.folder / "rows.json").items()
         }
@@ -40,25 +39,23 @@ class Corpus:
         return Ragged.with_lengths(self._mapped("tokens"), self.facts["tokens"])
 
     @cached_property
-    def states(self) -> np.ndarray:
-        """The grammar's state after each token, if there is a grammar."""
-        return self._mapped("states")
+    def spans(self) -> np.ndarray:
+        """With a grammar, [tokens, 2]: after each token, the span of the next one's choices."""
+        return self._mapped("spans").reshape(-1, 2)
 
 
 def write_corpus(folder: Path, tokenizer: Tokenizer, placements: Iterable[Placement]) -> None:
-    facts: dict[str, list[Any]] = {"tokens": [], "bases": [], "changed": [], "trimmed": []}
-    with (folder / "tokens").open("wb") as token_file, (folder / "states").open("wb") as state_file:
+    facts: dict[str, list[int]] = {key: [] for key in ("tokens", *vars(Fidelity()))}
+    with (folder / "tokens").open("wb") as token_file, (folder / "spans").open("wb") as span_file:
         for placement in placements:
-            tokens = tokenizer.encode(placement)
-            row = dict.fromkeys(facts, 0)
-            if tokens is not None:
+            whole, fidelity = np.empty(0, np.int32), Fidelity()
+            if (tokens := tokenizer.encode(placement)) is not None:
                 whole = np.concatenate([[BOS], tokens, [EOS]], dtype=np.int32)
+                fidelity = tokenizer.fidelity(placement)
                 token_file.write(whole.data)
-                if grammar := tokenizer.grammar:
-                    state_file.write(
-                        np.concatenate([[grammar.start], grammar.states(whole[1:])], dtype=np.int32).data
-                    )
-                row = {"tokens": len(whole), **tokenizer.fidelity(placement, tokens)}
-            for key, value in row.items():
+                if tokenizer.grammar:
+                    spans = tokenizer.grammar.spans(whole[1:], fidelity.head, fidelity.tail)
+                    span_file.write(np.concatenate([spans, [[0, 0]]], dtype=np.int32).data)
+            for key, value in {"tokens": len(whole), **vars(fidelity)}.items():
                 facts[key].append(value)
     write_json(folder / "rows.json", facts)

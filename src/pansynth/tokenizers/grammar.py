@@ -39,17 +39,28 @@ class Grammar:
             raise ValueError("these tokens are not a walk of the graph")
         return taken
 
-    def states(self, tokens: np.ndarray) -> np.ndarray:
-        """The state after each token."""
-        taken = self.options(tokens)
-        return self.targets[taken[self.tokens[taken] != SILENT]]
+    def spans(self, tokens: np.ndarray, head: int, tail: int) -> np.ndarray:
+        """[tokens, 2]: the state from which each token is chosen, and one at which its choices stop, or -1.
 
-    def choices(self, states: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Every real choice on the way from each state to its wanted token (negative: none).
+        Choices in the first `head` and the last `tail` bases are left out, as the haplotype did not make them.
+        """
+        taken = self.options(tokens)
+        states, bases = np.r_[self.start, self.targets[taken]], np.r_[0, np.cumsum(self.bases[taken])]
+        ends = np.flatnonzero(self.tokens[taken] != SILENT) + 1  # into the options taken
+        first = np.searchsorted(bases, head, "right") if head else 0
+        last = np.searchsorted(bases, bases[-1] - tail) if tail else len(taken)
+        begins = np.maximum(np.r_[0, ends[:-1]], first).clip(max=ends)
+        stops = np.where(
+            (ends > last) | (begins == ends), states[np.maximum(begins, last).clip(max=ends)], -1
+        )
+        return np.stack([states[begins], stops], axis=1).astype(np.int32)
+
+    def choices(self, spans: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every real choice within each span, on the way to its wanted token (negative: none).
 
         Gives each emitting option of those choices, its choice, and for each choice the row that it belongs to.
         """
-        return _choices(self.offsets, self.tokens, self.targets, states, wanted)
+        return _choices(self.offsets, self.tokens, self.targets, spans, wanted)
 
 
 @subroutine
@@ -87,14 +98,14 @@ def _options(
 
 @njit(cache=True, nogil=True)
 def _choices(
-    offsets: np.ndarray, tokens: np.ndarray, targets: np.ndarray, states: np.ndarray, wanted: np.ndarray
+    offsets: np.ndarray, tokens: np.ndarray, targets: np.ndarray, spans: np.ndarray, wanted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     options = groups = rows = np.empty(0, np.int64)
     for writing in (False, True):
         count = choices = 0
         for row in range(len(wanted)):
-            state = states[row]
-            while wanted[row] >= 0:
+            state = spans[row, 0]
+            while wanted[row] >= 0 and state != spans[row, 1]:
                 if offsets[state + 1] - offsets[state] > 1:
                     for option in range(offsets[state], offsets[state + 1]):
                         if tokens[option] != SILENT:

@@ -9,7 +9,7 @@ from numba import njit
 
 from pansynth.cohort import dna
 from pansynth.cohort.pangenome import NO_CUTS, Placement
-from pansynth.tokenizers.base import Tokenizer
+from pansynth.tokenizers.base import Extent, Tokenizer
 from pansynth.tokenizers.grammar import EOS, SPECIALS
 
 N_TOKEN = SPECIALS
@@ -17,7 +17,7 @@ N_TOKEN = SPECIALS
 
 class KmerTokenizer(Tokenizer):
     def _set_words(self, k: int, stride: int) -> None:
-        self._k, self._stride = k, stride
+        self._k, self._stride, self.extent = k, stride, Extent(bases_per_token=stride)
         sizes = 4 ** np.arange(1, k + 1)
         self._firsts = N_TOKEN + 1 + np.r_[0, 0, np.cumsum(sizes)]  # the first token of each length
         self.vocab_size = int(self._firsts[-1])

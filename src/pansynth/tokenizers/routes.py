@@ -12,6 +12,8 @@ from pansynth.cohort.graph import reverse_walk
 from pansynth.cohort.pangenome import Pangenome
 from pansynth.cohort.ragged import Ragged
 
+NO_STEPS = np.empty(0, np.int32)
+
 
 @dataclass(frozen=True)
 class Routes:
@@ -40,9 +42,13 @@ class Routes:
         return _step_indices(self.targets, self.offsets, np.r_[self.start, walk, self.end].astype(np.int32))
 
     def complete(self, walk: np.ndarray) -> np.ndarray | None:
-        """The walk or its reverse, led to a start and an end by the usual edges where it stops short."""
+        parts = self.led(walk)
+        return np.concatenate(parts, dtype=np.int32) if parts else None
+
+    def led(self, walk: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """The walk or its reverse, between the usual steps that lead it from a start and to an end."""
         if self.edges_of(walk).min() >= 0:
-            return walk.astype(np.int32)
+            return NO_STEPS, walk, NO_STEPS
         strands = [
             (w, edges) for w in (walk, reverse_walk(walk)) if ((edges := self.edges_of(w))[1:-1] >= 0).all()
         ]
@@ -55,7 +61,7 @@ class Routes:
             head.append(self.before[head[-1]])
         while edges[-1] < 0 and (after := self.targets[self.defaults[tail[-1]]]) != self.end:
             tail.append(after)
-        return np.r_[head[:0:-1], walk, tail[1:]].astype(np.int32)
+        return np.array(head[:0:-1], np.int32), walk, np.array(tail[1:], np.int32)
 
     def check(self, pangenome: Pangenome) -> None:
         """Compiled code trusts these arrays, and the file may be a stranger's."""

@@ -1,12 +1,14 @@
 """Making a tokenizer, and its folder."""
 
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
 from statistics import multimode
 
-from pansynth.cohort.pangenome import Pangenome
+import numpy as np
+
+from pansynth.cohort.pangenome import Pangenome, Placement
 from pansynth.cohort.placing import Placer
 from pansynth.errors import UserError
 from pansynth.files import read_arrays, read_json, write_arrays, write_json
@@ -31,24 +33,35 @@ def fit_tokenizer(settings: TokenizerSettings, placer: Placer) -> Tokenizer:
     if pangenome is None and scheme.needs_graph:
         raise UserError(
             f"tokenizer={settings.name} builds its graph from public data, and there is none: give "
-            "dataset.public_path (such as 1000 Genomes or HPRC), dataset.public_samples or dataset.sites, "
+            "dataset.public_path (such as 1000 Genomes or HPRC), dataset.public_samples, for a VCF dataset.sites, "
             "or dataset.open=true for open data"
         )
     tokenizer = scheme(settings, pangenome, fit_routes(pangenome, placer.walks) if pangenome else None)
     tokenizer.adopt(tokenizer.learn(placer.walks))
-    if pangenome:
-        some = [tokenizer.encode(placer.place(member)) for member in placer.members[:8]]
-        tokens = sum(len(row) + 1 for row in some if row is not None)
-        lengths = [pangenome.graph.length(walk) for walk in placer.walks]
-        phases = Counter(sample for sample, _ in {(member.sample, member.phase) for member in placer.members})
-        ploidies = sorted(phases.values()) or Extent.ploidies
-        tokenizer.extent = Extent(
-            max(lengths + ([len(pangenome.alleles.locus.bases)] if pangenome.alleles else [])),
-            sum(lengths[:8]) / tokens if tokens else 1.0,
-            # Among assemblies, a lone haplotype is a reference or a missing one, not a haploid person.
-            tuple(ploidies) if pangenome.alleles else (max(multimode(ploidies)),),
-        )
+    tokenizer.extent = _extent(tokenizer, placer)
     return tokenizer
+
+
+def _extent(tokenizer: Tokenizer, placer: Placer) -> Extent:
+    pangenome, routes, usual = placer.pangenome, tokenizer.routes, tokenizer.extent
+    longest = len(placer.locus.bases) if placer.locus else usual.longest
+    if pangenome is None or routes is None:
+        return replace(usual, longest=longest)
+    graph, alleles = pangenome.graph, pangenome.alleles
+    # With sites alone, the reference stands for a haplotype, which would carry about one site in twenty.
+    walks = list(placer.walks) or [np.concatenate(routes.led(pangenome.starts[:1]) or ())]
+    carried = len(alleles.variants) // 20 if alleles and not placer.members else 0
+    lengths = [graph.length(walk) for walk in walks]
+    some = (tokenizer.encode(Placement.of_walk(graph, walk)) for walk in walks[:8])
+    tokens = carried + sum(len(row) + 1 for row in some if row is not None)
+    phases = Counter(sample for sample, _ in {(member.sample, member.phase) for member in placer.members})
+    ploidies = sorted(phases.values()) or usual.ploidies
+    return Extent(
+        max(*lengths, longest if alleles else 1),
+        sum(lengths[:8]) / tokens,
+        # Among assemblies, a lone haplotype is a reference or a missing one, not a haploid person.
+        tuple(ploidies) if alleles else (max(multimode(ploidies)),),
+    )
 
 
 def save_tokenizer(tokenizer: Tokenizer, folder: Path) -> None:

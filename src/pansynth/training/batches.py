@@ -60,7 +60,7 @@ def gather(corpus: Corpus, grammar: Grammar | None, units: Sequence[np.ndarray])
     targets = np.where(real, corpus.tokens.values[places + 1], PADDING).astype(np.int64)
     choices = None
     if grammar:
-        options, groups, rows = grammar.choices(corpus.states[places].ravel(), targets.ravel())
+        options, groups, rows = grammar.choices(corpus.spans[places.ravel()], targets.ravel())
         offsets = np.searchsorted(rows[groups], np.arange(targets.size + 1))
         arrays = grammar.tokens[options].astype(np.int64), grammar.priors[options], groups, offsets, rows
         has_silent = np.zeros(len(rows), bool)

@@ -41,11 +41,12 @@ class Likelihood:
             right += int((guesses == tokens[row][1:]).sum())
             bases_right += self.tokenizer.bases_right(tokens[row][1:-1], guesses)
         count, bases = int(windows[:, 1].sum()), int(self.corpus.facts["bases"][rows].sum())
+        added = int((self.corpus.facts["head"] + self.corpus.facts["tail"])[rows].sum())
         return {
             f"{prefix}/token_accuracy": right / count,
             f"{prefix}/base_accuracy": bases_right / bases,
             f"{prefix}/perplexity": math.exp(min(nats / count, 700)),
-            f"{prefix}/bits_per_base": nats / math.log(2) / bases,
+            f"{prefix}/bits_per_base": nats / math.log(2) / (bases - added),
             f"{prefix}/bits_per_haplotype": nats / math.log(2) / len(rows),
         }
 
