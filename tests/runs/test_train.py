@@ -204,8 +204,11 @@ def test_the_python_api():
     assert api.load_cohort(*words).individuals == list(PEOPLE.genomes)
     run = api.load_run(api.train(*words).folder)
     synthetic = run.generate(8, "trainer.precision=32-true")
-    assert dict(synthetic) == fasta_records(run.folder / "synthetic.fasta")
-    assert api.score(synthetic, *words)["useful/r2_error"] == pytest.approx(run.metrics["useful/r2_error"])
+    pansynth("generate", f"run={run.folder}", "out=more", "generation.count=8", "trainer.precision=32-true")
+    assert dict(synthetic) == fasta_records("more/synthetic.fasta")
+    assert api.score(synthetic, *words)["useful/r2_error"] == pytest.approx(
+        api.score("more/synthetic.vcf.gz", *words)["useful/r2_error"]
+    )
 
 
 def test_without_public_data_a_graph_tokenizer_explains_and_sites_suffice(refused):
