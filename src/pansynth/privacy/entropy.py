@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-_CHUNK = 1 << 16
+_CHUNK = 1 << 18
 _ZEROS = bytes(8 * _CHUNK)
 _ONE = np.float64(1).view(np.uint64)
 
