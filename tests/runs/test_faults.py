@@ -116,9 +116,8 @@ def test_ctrl_c_stops_training_and_still_works_afterwards(monkeypatch):
 
 
 def test_a_sweep_killed_at_random_moments_keeps_what_it_finished():
-    """PANSYNTH_KILLS sets the number of kills; PANSYNTH_KILL_WORDS adds settings, such as trainer=ddp."""
+    """PANSYNTH_KILLS sets the number of kills."""
     words = ["train", "-m", *QUICK, *PEOPLE.write("vcf"), "dataset.open=true", "privacy.steps=20"]
-    words += os.environ.get("PANSYNTH_KILL_WORDS", "").split()
     rng, finished, steps = random.Random(0), {}, {}
 
     def visible(pattern):
@@ -140,7 +139,7 @@ def test_a_sweep_killed_at_random_moments_keeps_what_it_finished():
         sweep = [*words, f"dataset.split_seed=range({seeds})"]
         process = subprocess.Popen([*PANSYNTH, *sweep], stderr=subprocess.PIPE, text=True)
         assert any(line.startswith("People") for line in process.stderr) or process.wait() == 0
-        time.sleep(rng.expovariate(1 / (10 if "trainer=ddp" in words else 2)))
+        time.sleep(rng.expovariate(0.5))
         process.kill()
         process.communicate(timeout=120)
         assert process.returncode in (0, -signal.SIGKILL)
