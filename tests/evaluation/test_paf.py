@@ -1,6 +1,7 @@
 import gzip
 
 import pytest
+from damage import damaged, refusals
 
 from pansynth.errors import UserError
 from pansynth.evaluation.scores import paf_scores
@@ -61,3 +62,11 @@ def test_bad_input_names_file_line_and_cause(tmp_path, bad, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(UserError, match=r"none\.paf"):
         paf_scores(tmp_path / "none.paf", LENGTHS)
+
+
+def test_a_damaged_file_is_read_or_refused(tmp_path):
+    clean = "".join(
+        line(tags=tags) for tags in ("cg:Z:50=1X5D2I47=", "cg:Z:51M5D2I47M", "de:f:0.03", "gi:f:0.97")
+    )
+    copies = damaged(clean.encode(), 1000)
+    assert 0 < refusals(lambda path: paf_scores(path, LENGTHS), tmp_path / "found.paf", copies) < 1000

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from protein.damage import damaged, refusals, zipped
+from damage import damaged, refusals, zipped
 
 from pansynth.protein.bundle import TOKENIZER_FILE, WEIGHTS_FOLDER, read_model
 from pansynth.protein.dataset import prepare

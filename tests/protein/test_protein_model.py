@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from cohorts import pansynth
-from protein.damage import damaged, refusals, zipped
+from damage import damaged, refusals, zipped
 from runs.offline import offline_run
 from scipy.special import softmax
 

@@ -31,8 +31,8 @@ def paf_scores(paf: Path, lengths: dict[str, int]) -> Scores:
         for number, line in numbered(stream, paf):
             try:
                 record = _parse(line, lengths) if line.strip() else None
-            except ValueError as error:
-                raise UserError(f"{paf}, line {number}: {error}") from error
+            except (ValueError, OverflowError) as error:
+                raise UserError(f"{paf}, line {number}: {str(error)[:200]}") from error
             if record and record.identity.gi >= LEAST_IDENTITY:
                 records[record.query].append(record)
     aligned = (pair for query, found in records.items() for pair in _once_each(found, lengths[query]))

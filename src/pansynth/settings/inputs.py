@@ -33,7 +33,10 @@ def read_table(path: Path, columns: int) -> list[list[str]]:
         lines = [(number, line) for number, line in numbered(stream, path) if line.strip(" \t\r\n,;")]
     lines = [(number, line.strip()) for number, line in lines if not line.startswith(("#", "sep="))]
     separator = next((mark for mark in "\t,;" if lines and mark in lines[0][1]), " " if columns > 1 else "\t")
-    cells = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for _, line in lines]
+    try:
+        cells = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for _, line in lines]
+    except csv.Error as error:
+        raise UserError(f"{path}: not a table: {error}") from error
     filled = sorted({at for row in cells for at, cell in enumerate(row) if cell.strip()})
     rows = [[row[at].strip() for at in filled if at < len(row)] for row in cells]
     for (number, _), row in zip(lines, rows, strict=True):
